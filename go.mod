@@ -1,0 +1,3 @@
+module memplan
+
+go 1.26
