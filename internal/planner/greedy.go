@@ -1,0 +1,119 @@
+package planner
+
+import (
+	"context"
+	"math"
+	"slices"
+)
+
+// Work allowed for each item in one first-fit pass, and for all passes over a problem before the later orders are
+// left out.
+const (
+	passWorkPerItem = 4000
+	passWorkBase    = 200e6
+	greedyWork      = 300e6
+)
+
+// greedyOrders are tried in turn. Each lists its sort keys from the least significant to the most; high keys go first.
+var greedyOrders = [][]func(*item) int64{
+	{itemLength, itemSize},
+	{itemSize, itemLength},
+	{itemArea},
+	{itemSize},
+	{itemSize, func(it *item) int64 { return -int64(it.lo) }},
+	{itemSize, func(it *item) int64 { return int64(it.hi) }},
+}
+
+func itemSize(it *item) int64   { return it.size }
+func itemLength(it *item) int64 { return int64(it.hi - it.lo) }
+
+// itemArea orders items as size times length does, without overflow.
+func itemArea(it *item) int64 {
+	return int64(math.Float64bits(float64(it.size) * float64(itemLength(it))))
+}
+
+// greedy returns the lowest of several first-fit passes, or the first that is no higher than enough.
+func greedy(ctx context.Context, p *problem, enough int64) (packing, error) {
+	if len(p.items) == 1 {
+		offset := max(p.items[0].fixed, 0)
+		return packing{[]int64{offset}, offset + p.items[0].size}, nil
+	}
+	if err := checkFixed(p); err != nil {
+		return packing{}, err
+	}
+	taken := newOccupancy(p)
+	best := packing{height: MaxBytes + 1}
+	for _, keys := range greedyOrders {
+		order := indexes(len(p.items))
+		for _, key := range keys {
+			sortByKey(order, func(i int32) int64 { return -key(&p.items[i]) })
+		}
+		if packed, ok := firstFit(ctx, p, taken, order, best.height); ok {
+			best = packed
+		}
+		if err := ctx.Err(); err != nil {
+			return packing{}, err
+		}
+		if best.offsets != nil && (best.height <= enough || taken.work > greedyWork) {
+			break
+		}
+	}
+	if best.offsets == nil {
+		return packing{}, ErrOverflow
+	}
+	return best, nil
+}
+
+// firstFit gives each item in turn the lowest offset that is free. It gives up on reaching the height to beat.
+func firstFit(ctx context.Context, p *problem, taken *occupancy, order []int32, beat int64) (packing, bool) {
+	taken.clear()
+	packed := packing{offsets: make([]int64, len(p.items))}
+	place := func(i int32, offset int64) {
+		taken.take(&p.items[i], offset)
+		packed.offsets[i], packed.height = offset, max(packed.height, offset+p.items[i].size)
+	}
+	for i := range p.items {
+		if offset := p.items[i].fixed; offset != notFixed {
+			place(int32(i), offset)
+		}
+	}
+	limit := taken.work + passWorkBase
+	for n, i := range order {
+		if limit += passWorkPerItem; p.items[i].fixed == notFixed {
+			place(i, taken.lowestFree(&p.items[i], limit))
+		}
+		if packed.height >= beat || n%4096 == 4095 && ctx.Err() != nil {
+			return packing{}, false
+		}
+	}
+	return packed, true
+}
+
+// checkFixed returns a *ClashError if two fixed items overlap.
+func checkFixed(p *problem) error {
+	var fixed []int32
+	for i := range p.items {
+		if p.items[i].fixed != notFixed {
+			fixed = append(fixed, int32(i))
+		}
+	}
+	if len(fixed) < 2 {
+		return nil
+	}
+	// Taken from the bottom up, an item clashes exactly if something that it meets ends above its offset.
+	sortByKey(fixed, func(i int32) int64 { return p.items[i].fixed })
+	taken := newOccupancy(p)
+	for _, i := range fixed {
+		it := &p.items[i]
+		if taken.top(it) > it.fixed {
+			k := slices.IndexFunc(fixed, func(j int32) bool {
+				other := &p.items[j]
+				return other.fixed+other.size > it.fixed && other.meets(it)
+			})
+			a, b := int(p.items[fixed[k]].id), int(it.id)
+			return &ClashError{min(a, b), max(a, b)}
+		}
+		taken.take(it, it.fixed)
+	}
+	return nil
+}
