@@ -1,0 +1,61 @@
+package ir
+
+// Attr is an attribute other than a graph. A single int, float or string is a list of one.
+type Attr struct {
+	Name    string
+	Ints    []int64
+	Floats  []float32
+	Strings []string
+	Tensor  *Tensor
+	Type    *Type
+}
+
+// Attr returns the attribute of that name, or nil.
+func (n *Node) Attr(name string) *Attr {
+	for i := range n.Attrs {
+		if n.Attrs[i].Name == name {
+			return &n.Attrs[i]
+		}
+	}
+	return nil
+}
+
+// Ints returns an attribute's integers, or nil. The caller must not change them.
+func (n *Node) Ints(name string) []int64 {
+	if a := n.Attr(name); a != nil {
+		return a.Ints
+	}
+	return nil
+}
+
+// Floats returns an attribute's floats, or nil.
+func (n *Node) Floats(name string) []float32 {
+	if a := n.Attr(name); a != nil {
+		return a.Floats
+	}
+	return nil
+}
+
+// Strings returns an attribute's strings, or nil.
+func (n *Node) Strings(name string) []string {
+	if a := n.Attr(name); a != nil {
+		return a.Strings
+	}
+	return nil
+}
+
+// Int returns an integer attribute, or fallback.
+func (n *Node) Int(name string, fallback int64) int64 { return firstOr(n.Ints(name), fallback) }
+
+// Float returns a float attribute, or fallback.
+func (n *Node) Float(name string, fallback float32) float32 { return firstOr(n.Floats(name), fallback) }
+
+// Text returns a string attribute, or fallback.
+func (n *Node) Text(name, fallback string) string { return firstOr(n.Strings(name), fallback) }
+
+func firstOr[T any](list []T, fallback T) T {
+	if len(list) == 0 {
+		return fallback
+	}
+	return list[0]
+}

@@ -1,0 +1,127 @@
+// Package plan is the JSON plan: the one public description of a result. Every report, diff and gate
+// reads a Plan, so a saved plan and a fresh one behave alike. The format grows only by adding fields.
+package plan
+
+import "memplan/internal/diag"
+
+// SchemaVersion is the version of the format that this build writes.
+const SchemaVersion = 1
+
+// Plan says how much memory a model needs and where each tensor lives.
+type Plan struct {
+	SchemaVersion int    `json:"schema_version"`
+	Model         string `json:"model,omitempty"` // the file's name without its folder
+	Status        Status `json:"status"`
+
+	Dims        map[string]int64 `json:"dims"`                 // of a range, its top
+	DimRanges   map[string]Range `json:"dim_ranges,omitempty"` // those of Dims that are ranges
+	AssumedDims []string         `json:"assumed_dims"`
+	Options     Options          `json:"options"`
+
+	Summary       Summary  `json:"summary"`
+	Arenas        []Arena  `json:"arenas"`
+	Steps         []Step   `json:"steps"`
+	SkippedGraphs []string `json:"skipped_graphs"`
+	Tensors       []Tensor `json:"tensors"`
+	Buffers       []Buffer `json:"buffers,omitempty"`
+
+	Notes    []string           `json:"notes,omitempty"` // what the figures leave out or assume
+	Warnings []*diag.Diagnostic `json:"warnings,omitempty"`
+}
+
+// Status says how far the sizes are known.
+type Status string
+
+// The statuses of a plan.
+const (
+	Exact      Status = "exact"
+	Bounded    Status = "bounded"
+	Incomplete Status = "incomplete"
+)
+
+// Summary holds the totals, in bytes.
+type Summary struct {
+	ArenaBytes      int64 `json:"arena_bytes"`
+	LowerBoundBytes int64 `json:"lower_bound_bytes"`
+	Optimal         bool  `json:"optimal"`
+	NaiveBytes      int64 `json:"naive_bytes"`
+	WeightBytes     int64 `json:"weight_bytes"`
+	ConstantBytes   int64 `json:"constant_bytes"`
+
+	PeakStep     int   `json:"peak_step"`               // the first step with the most live bytes
+	OrderOptimal bool  `json:"order_optimal,omitempty"` // no operator order has a lower peak
+	CopiedBytes  int64 `json:"copied_bytes,omitempty"`  // moved between devices, or into and out of textures
+
+	// FusedArenaBytes is the arena under --fuse qdq, for a model of that form planned without it.
+	FusedArenaBytes int64 `json:"fused_arena_bytes,omitempty"`
+
+	KVCache *KVCache `json:"kv_cache,omitempty"`
+}
+
+// KVCache is a decoder's key/value cache.
+type KVCache struct {
+	Bytes         int64 `json:"bytes"`           // the cache after this run
+	BytesPerToken int64 `json:"bytes_per_token"` // over the whole batch
+	Tokens        int64 `json:"tokens"`
+	PeakBytes     int64 `json:"peak_bytes"` // the arena bytes that hold cache at the peak step
+}
+
+// Arena is one block of memory.
+type Arena struct {
+	Name            string `json:"name"`
+	Bytes           int64  `json:"bytes"`
+	Alignment       int64  `json:"alignment"`
+	LowerBoundBytes int64  `json:"lower_bound_bytes"`
+	Device          string `json:"device,omitempty"`
+	CapacityBytes   int64  `json:"capacity_bytes,omitempty"`
+}
+
+// Step is one operator, or one hand-over of a node with subgraphs.
+type Step struct {
+	Graph     string `json:"graph"`
+	Node      int    `json:"node"`
+	Op        string `json:"op"`
+	Name      string `json:"name"`
+	Phase     Phase  `json:"phase,omitempty"`
+	Device    string `json:"device,omitempty"`
+	LiveBytes int64  `json:"live_bytes"` // the sum of the buffers alive, over all arenas
+}
+
+// Phase tells apart the steps of one node. An ordinary operator's only step has none.
+type Phase string
+
+// The phases of a step.
+const (
+	Enter      Phase = "enter"       // If reads its condition; Loop and Scan take their first values; a call begins
+	ThenResult Phase = "then_result" // a branch hands its results to the If
+	ElseResult Phase = "else_result"
+	NoTrip     Phase = "no_trip"   // a loop that does not run hands the body's first inputs to the node
+	NextTrip   Phase = "next_trip" // the body hands its carried values to the next trip
+	Leave      Phase = "leave"     // the body hands its last results to the node
+	Transfer   Phase = "copy"      // copies for this node are made on another device
+)
+
+// Buffer is a stretch of an arena that one tensor, or several that share bytes, hold for some steps.
+type Buffer struct {
+	Arena  string `json:"arena"`
+	Offset int64  `json:"offset"`
+	Bytes  int64  `json:"bytes"` // rounded up to the alignment
+	Lifetime
+}
+
+// Lifetime is a run of steps with both ends included.
+type Lifetime struct {
+	First int      `json:"first"`
+	Last  int      `json:"last"`
+	Gaps  [][2]int `json:"gaps,omitempty"` // first and last steps of stretches in which the bytes are free, as in the other branch of an If
+}
+
+// AliveAt reports whether the bytes are needed at a step.
+func (l Lifetime) AliveAt(step int) bool {
+	for _, gap := range l.Gaps {
+		if gap[0] <= step && step <= gap[1] {
+			return false
+		}
+	}
+	return l.First <= step && step <= l.Last
+}

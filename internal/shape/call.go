@@ -1,0 +1,197 @@
+package shape
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+
+	"memplan/internal/diag"
+	"memplan/internal/ir"
+	"memplan/internal/sym"
+)
+
+// Rule works out one node's outputs from its inputs. It reads as the plain case: a method of Call
+// that meets a missing input, an unknown rank or an invalid argument ends the rule there.
+type Rule func(c *Call)
+
+// Op names an operator.
+type Op struct{ Domain, Name string }
+
+// Table holds the rule of each known operator.
+type Table map[Op]Rule
+
+// Call is one node with what is known of its inputs.
+type Call struct {
+	*ir.Node
+	*Env
+	Args    []*Info // by input; nil where omitted
+	Results []*Info // by output
+
+	// Offset is set by Slice and Gather, and Unchanged by Pad, as Result describes.
+	Offset    *int64
+	Unchanged bool
+
+	cause *diag.Diagnostic // why a value that the rule asked for is not known
+}
+
+// stop ends a rule; without an error its remaining outputs are unknown.
+type stop struct{ err *diag.Diagnostic }
+
+// Apply runs rule on a node. Every result is non-nil, and has a Cause if it is Unbounded.
+// An error means that the node cannot run on these inputs.
+func (e *Env) Apply(rule Rule, n *ir.Node, args []*Info) (*Call, *diag.Diagnostic) {
+	c := &Call{Node: n, Env: e, Args: args, Results: make([]*Info, len(n.Outputs))}
+	if err := c.guard(func() { rule(c) }); err != nil {
+		return nil, err
+	}
+	for i, out := range c.Results {
+		if out == nil {
+			out = &Info{}
+		}
+		if out.Cause == nil && c.Outputs[i] != ir.NoValue && out.Unbounded() {
+			blamed := *out
+			blamed.Cause = c.blame()
+			out = &blamed
+		}
+		c.Results[i] = out
+	}
+	return c, nil
+}
+
+func (c *Call) guard(run func()) (err *diag.Diagnostic) {
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+		case stop:
+			err = r.err
+		case runtime.Error:
+			err = c.describe(diag.RuleFault, "its inputs or attributes do not have the form that %s needs (%v)", c.Op, r)
+		default:
+			panic(r)
+		}
+	}()
+	run()
+	return nil
+}
+
+// blame finds the first cause behind an unknown output, so that one cause gives one message.
+func (c *Call) blame() *diag.Diagnostic {
+	for _, in := range c.Args {
+		if in != nil && in.Cause != nil {
+			return in.Cause
+		}
+	}
+	if c.cause == nil {
+		c.cause = c.describe(diag.UnknownSize, "the size of its result depends on data, and has no bound")
+	}
+	return c.cause
+}
+
+func (c *Call) describe(code diag.Code, format string, args ...any) *diag.Diagnostic {
+	const shown = 6
+	var inputs []string
+	for _, in := range c.Args {
+		if len(inputs) == shown {
+			inputs = append(inputs, "...")
+			break
+		}
+		if in != nil {
+			inputs = append(inputs, in.String())
+		}
+	}
+	message := fmt.Sprintf(format, args...)
+	if len(inputs) > 0 {
+		message += "; its inputs are " + strings.Join(inputs, ", ")
+	}
+	return &diag.Diagnostic{Code: code, Place: c.Model.Place(c.Node), Message: message}
+}
+
+// Invalid ends the rule: the node is proved unable to run.
+func (c *Call) Invalid(format string, args ...any) {
+	panic(stop{c.describe(diag.InvalidModel, format, args...)})
+}
+
+// GiveUp ends the rule and leaves the outputs that are not yet set unknown. An input's own cause comes before this one.
+func (c *Call) GiveUp(format string, args ...any) {
+	if c.cause == nil {
+		c.cause = c.describe(diag.UnknownSize, format, args...)
+	}
+	panic(stop{})
+}
+
+// Has reports whether input i is given.
+func (c *Call) Has(i int) bool { return i < len(c.Args) && c.Args[i] != nil }
+
+// In returns input i, which must be given.
+func (c *Call) In(i int) *Info {
+	if !c.Has(i) {
+		c.Invalid("input %d is missing", i)
+	}
+	return c.Args[i]
+}
+
+// Type returns the element type of input i.
+func (c *Call) Type(i int) ir.DType { return c.In(i).DType }
+
+// Dims returns the dimensions of input i, which the caller must not change. It gives up if the rank is not known.
+func (c *Call) Dims(i int) []sym.Expr {
+	in := c.In(i)
+	if in.Kind != ir.TensorKind {
+		c.Invalid("input %d must be a tensor", i)
+	}
+	if !in.Ranked {
+		c.GiveUp("the shape of input %d is not known", i)
+	}
+	return in.Dims[:len(in.Dims):len(in.Dims)]
+}
+
+// DimsOfRank is Dims for an input whose rank must lie in lo..hi.
+func (c *Call) DimsOfRank(i, lo, hi int) []sym.Expr {
+	dims := c.Dims(i)
+	switch {
+	case lo == hi && len(dims) != lo:
+		c.Invalid("input %d must have rank %d, not %d", i, lo, len(dims))
+	case len(dims) < lo:
+		c.Invalid("input %d must have rank %d or more, not %d", i, lo, len(dims))
+	case len(dims) > hi:
+		c.Invalid("input %d must have rank %d or less, not %d", i, hi, len(dims))
+	}
+	return dims
+}
+
+// Set makes info output i, if the node has that many.
+func (c *Call) Set(i int, info *Info) {
+	if i < len(c.Results) {
+		c.Results[i] = info
+	}
+}
+
+// Out makes output i a tensor of these dimensions, and returns its Info for the rule to add to.
+func (c *Call) Out(i int, dtype ir.DType, dims ...sym.Expr) *Info {
+	info := Tensor(dtype, dims...)
+	if c.Output(i) != ir.NoValue {
+		if len(dims) > ir.MaxRank {
+			panic(stop{c.describe(diag.Limit, "its result has rank %d, and the limit is %d", len(dims), ir.MaxRank)})
+		}
+		for _, d := range dims {
+			if d.Overflowed() {
+				panic(stop{c.describe(diag.Limit, "a dimension of its result is too large: it overflows 64 bits")})
+			}
+			if sym.Less(d, sym.Int(0)) {
+				c.Invalid("its result would have the shape %s", Format(dims))
+			}
+		}
+	}
+	c.Set(i, info)
+	return info
+}
+
+// OutLike gives output i the shape of like, known or not, with another type and no elements.
+func (c *Call) OutLike(i int, dtype ir.DType, like *Info) *Info {
+	if like.Kind != ir.TensorKind {
+		c.Invalid("it needs a tensor, not a %s", like.TypeName())
+	}
+	info := &Info{DType: dtype, Ranked: like.Ranked, Dims: like.Dims, Count: like.Count}
+	c.Set(i, info)
+	return info
+}

@@ -1,0 +1,107 @@
+package shape
+
+import (
+	"memplan/internal/diag"
+	"memplan/internal/ir"
+	"memplan/internal/sym"
+)
+
+// Limits on working out values. Past them a value counts as not known, and its tensor is still sized.
+const (
+	MaxElements  = 1 << 16 // in one tensor
+	maxFolded    = 1 << 23 // in all tensors of one run
+	maxFoldDepth = 10_000  // operators between a value and the constants that it follows from
+)
+
+// Elem is one element of a small tensor.
+//
+// An integer or boolean is Int; one that is not known is an anonymous variable. A float is Float when
+// Den is 0, is exactly Int/Den when Den is positive (it depends on a dimension), and is not known when
+// Den is negative.
+type Elem struct {
+	Int   sym.Expr
+	Float float64
+	Den   int64
+}
+
+// Data is a tensor's elements, worked out at most once and only when a shape needs them.
+type Data struct {
+	compute func() ([]Elem, *diag.Diagnostic)
+	elems   []Elem
+	why     *diag.Diagnostic
+	known   bool
+}
+
+// Known returns Data with these elements.
+func Known(elems []Elem) *Data { return &Data{elems: elems, known: true} }
+
+// KnownInts returns Data with these integers.
+func KnownInts(ints ...sym.Expr) *Data {
+	elems := make([]Elem, len(ints))
+	for i, e := range ints {
+		elems[i].Int = e
+	}
+	return Known(elems)
+}
+
+// Missing returns Data that cannot be had, for a reason that the user can remove.
+func Missing(why *diag.Diagnostic) *Data { return &Data{why: why} }
+
+// Lazy returns Data that calls compute when first needed. Nil elements mean that they are not known.
+func Lazy(compute func() ([]Elem, *diag.Diagnostic)) *Data { return &Data{compute: compute} }
+
+// Stored returns the Info of a constant in the file, whose elements are read when first needed.
+func Stored(name string, t *ir.Tensor) *Info {
+	info := Tensor(t.DType, sym.Ints(t.Dims...)...)
+	if n, ok := sym.Product(info.Dims).Const(); !ok || n > MaxElements || t.DType == ir.String {
+		return info
+	}
+	info.Data = Lazy(func() ([]Elem, *diag.Diagnostic) {
+		contents, err := t.Source.Read()
+		if err != nil {
+			return nil, diag.New(diag.UnknownSize, "the constant %q cannot be read: %v", name, err)
+		}
+		elems := make([]Elem, len(contents.Ints)+len(contents.Floats))
+		for i, n := range contents.Ints {
+			elems[i].Int = sym.Int(n)
+		}
+		for i, f := range contents.Floats {
+			elems[i].Float = f
+		}
+		return elems, nil
+	})
+	return info
+}
+
+// Env is the state that the rules of one run share.
+type Env struct {
+	Model  *ir.Model
+	serial int
+	folded int
+	depth  int
+}
+
+// Fresh returns a new anonymous variable in lo..hi.
+func (e *Env) Fresh(lo, hi int64) sym.Expr {
+	e.serial++
+	return sym.Anon(e.serial, lo, hi)
+}
+
+// Serial returns the serial of the newest anonymous variable.
+func (e *Env) Serial() int { return e.serial }
+
+// Elems returns the elements in d, which may be nil. If they are not known, why may say what would make them so.
+func (e *Env) Elems(d *Data) (elems []Elem, why *diag.Diagnostic, ok bool) {
+	if d == nil {
+		return nil, nil, false
+	}
+	if compute := d.compute; compute != nil && e.depth < maxFoldDepth && e.folded < maxFolded {
+		d.compute = nil
+		e.depth++
+		d.elems, d.why = compute()
+		e.depth--
+		d.known = d.elems != nil
+		e.folded += len(d.elems)
+	}
+	return d.elems, d.why, d.known
+}

@@ -1,0 +1,65 @@
+package shape
+
+import (
+	"memplan/internal/diag"
+	"memplan/internal/ir"
+	"memplan/internal/sym"
+)
+
+// Certainty says how far a size is known.
+type Certainty uint8
+
+// The degrees of certainty.
+const (
+	Unknown Certainty = iota
+	Bound
+	Exact
+)
+
+// Size is the room that a value needs, as numbers.
+type Size struct {
+	Bytes     int64 // unpadded; the most over all runs for a Bound; 0 when Unknown or on the heap
+	Certainty Certainty
+}
+
+// Result is what is known of every value of a model under one binding of its inputs.
+type Result struct {
+	// Infos is by ValueID, and nil only inside skipped graphs. In a loop body an Info holds for
+	// every trip, and dimensions that are the Same are equal within each trip.
+	Infos []*Info
+	Sizes []Size // by ValueID
+
+	// Skipped is by GraphID: branches that cannot run, and every graph inside them.
+	Skipped []bool
+
+	// Offsets holds, for each Slice or Gather whose result is always one unbroken run of its first
+	// input's elements at a constant place, the index of the run's first element.
+	Offsets map[ir.NodeID]int64
+
+	// Trips holds how often each Loop and Scan runs its body; Hi is sym.Inf where no limit is known.
+	Trips map[ir.NodeID]Range
+
+	// Unchanged holds each Pad whose amounts are all zero.
+	Unchanged map[ir.NodeID]bool
+
+	Dims     map[string]Range   // every input dimension that is free in the file, as bound or assumed
+	Assumed  []string           // those of Dims that were taken as 1, sorted
+	Warnings []*diag.Diagnostic // one for each cause, in the model's order
+}
+
+// Range is Lo..Hi with both ends included.
+type Range struct{ Lo, Hi int64 }
+
+// Extent returns the largest value of each dimension, or nil if the rank or some bound is not known.
+func (in *Info) Extent() []int64 {
+	if !in.Ranked {
+		return nil
+	}
+	extent := make([]int64, len(in.Dims))
+	for i, d := range in.Dims {
+		if extent[i] = max(d.Peak(), 0); extent[i] == sym.Inf && !d.Is(sym.Inf) {
+			return nil
+		}
+	}
+	return extent
+}

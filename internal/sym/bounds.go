@@ -1,0 +1,126 @@
+package sym
+
+import (
+	"maps"
+	"slices"
+)
+
+const (
+	proofDepth = 3    // how many atoms floor may open
+	maxSplits  = 1500 // how many times Peak may halve a range
+)
+
+// Bounds returns limits that e never passes, ±Inf where none is proved. They may be loose; see Peak.
+func (e Expr) Bounds() (lo, hi int64) {
+	if e.poly == nil {
+		return e.offset, e.offset
+	}
+	span := e.bounds()
+	return span.lo, span.hi
+}
+
+func (e Expr) bounds() interval {
+	if len(e.varying()) < 2 {
+		return e.enclose(nil)
+	}
+	return interval{e.floor(proofDepth), -e.Scale(-1).floor(proofDepth)}
+}
+
+// floor returns a lower bound that sees through atoms, where plain intervals lose what two terms have
+// in common: x - min(x, y) and x - 8*(x/8) are both at least 0.
+func (e Expr) floor(depth int) int64 {
+	best := e.enclose(nil).lo
+	terms := e.varying()
+	i := slices.IndexFunc(terms, func(t term) bool {
+		return len(t.atoms) == 1 && t.atoms[0].kind != variable && (t.atoms[0].kind != quotient || t.atoms[0].b.poly == nil)
+	})
+	if depth == 0 || i < 0 || len(terms) < 2 {
+		return best
+	}
+	k, a := terms[i].coef, terms[i].atoms[0]
+	rest := fromTerms(slices.Delete(e.allTerms(), i, i+1))
+	if a.kind == quotient {
+		// d*(x/d) is x less a remainder below d.
+		d := a.b.offset
+		scaled := rest.Scale(d).Add(a.a.Scale(k)).Sub(Int(max(k, 0)).Scale(d - 1)).floor(depth - 1)
+		if scaled == -Inf {
+			return best
+		}
+		return max(best, -floorDiv(-scaled, d))
+	}
+	x, y := rest.Add(a.a.Scale(k)).floor(depth-1), rest.Add(a.b.Scale(k)).floor(depth-1)
+	if (a.kind == maximum) == (k > 0) {
+		return max(best, x, y)
+	}
+	return max(best, min(x, y))
+}
+
+// Peak returns an upper bound of e, or Inf. It halves the variables' ranges until the bound is
+// reached by some value or its work is spent, so it is tight also where e does not grow with them.
+func (e Expr) Peak() int64 {
+	_, ceiling := e.Bounds()
+	if e.poly == nil || ceiling == Inf {
+		return ceiling
+	}
+	whole := box{}
+	e.collect(whole)
+	keys := slices.Sorted(maps.Keys(whole))
+	type region struct {
+		box box
+		hi  int64
+	}
+	open, reached := []region{{whole, ceiling}}, int64(-Inf)
+	for range maxSplits {
+		top := open[len(open)-1]
+		corner, widest, width := box{}, "", uint64(0)
+		for _, key := range keys {
+			span := top.box[key]
+			corner[key] = span
+			if span.finite() {
+				corner[key] = point(span.hi)
+				if w := uint64(span.hi - span.lo); w > width {
+					widest, width = key, w
+				}
+			}
+		}
+		if reached = max(reached, e.enclose(corner).lo); reached >= top.hi || width == 0 {
+			break
+		}
+		open = open[:len(open)-1]
+		span := top.box[widest]
+		middle := span.lo + int64(width/2)
+		for _, half := range []interval{{span.lo, middle}, {middle + 1, span.hi}} {
+			part := region{box: maps.Clone(top.box)}
+			part.box[widest] = half
+			part.hi = min(top.hi, e.enclose(part.box).hi)
+			at := len(open)
+			for at > 0 && open[at-1].hi > part.hi {
+				at--
+			}
+			open = slices.Insert(open, at, part)
+		}
+	}
+	return open[len(open)-1].hi
+}
+
+func (e Expr) collect(into box) {
+	for _, t := range e.varying() {
+		for _, a := range t.atoms {
+			if a.kind == variable {
+				into[a.key] = a.span
+			}
+			a.a.collect(into)
+			a.b.collect(into)
+		}
+	}
+}
+
+// At returns e's value when the named variables have the given values, if those decide it.
+func (e Expr) At(values map[string]int64) (int64, bool) {
+	b := make(box, len(values))
+	for name, v := range values {
+		b[Var(name, 0, 1).poly.terms[0].atoms[0].key] = point(v)
+	}
+	span := e.enclose(b)
+	return span.lo, span.lo == span.hi && span.finite()
+}
