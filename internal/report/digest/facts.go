@@ -1,0 +1,198 @@
+package digest
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"memplan/internal/bytesize"
+	"memplan/internal/diag"
+	"memplan/internal/plan"
+	"memplan/internal/report/text"
+)
+
+// Fact is one labelled line of a report. Only figures have a Value.
+type Fact struct {
+	Label  string `json:"label"`
+	Value  string `json:"value,omitempty"`
+	Detail string `json:"detail"`
+}
+
+// Alert says why the figures are no answer; it is empty unless the plan is incomplete.
+func Alert(p *plan.Plan) string {
+	if p.Status != plan.Incomplete {
+		return ""
+	}
+	return fmt.Sprintf("INCOMPLETE: the size of %s is unknown. The figures count only the others, so they "+
+		"do not say how much memory the model needs, and the offsets are not safe to use.",
+		text.Plural(len(Sized(p, plan.SizeUnknown)), "tensor"))
+}
+
+// Figures are the answer: the arena first, then what it is measured against.
+func Figures(p *plan.Plan) []Fact {
+	s := &p.Summary
+	figure := func(label string, bytes int64, detail string) Fact { return Fact{label, bytesize.Format(bytes), detail} }
+	arena := text.Plural(s.ArenaBytes, "byte")
+	if len(p.Arenas) > 1 {
+		arena += " in " + text.Plural(len(p.Arenas), "arena")
+	}
+	var facts []Fact
+	if p.Status == plan.Incomplete {
+		facts = []Fact{{"Arena", "unknown", "the tensors of known size alone take " + bytesize.Format(s.ArenaBytes)}}
+	} else {
+		if p.Status == plan.Bounded {
+			arena += ", an upper bound"
+		}
+		facts = []Fact{
+			figure("Arena", s.ArenaBytes, arena),
+			figure("Lower bound", s.LowerBoundBytes, tightness(s)),
+			figure("Without reuse", s.NaiveBytes, saving(s.NaiveBytes, s.ArenaBytes, "the plan")),
+		}
+	}
+	facts = append(facts,
+		figure("Weights", s.WeightBytes, "as stored, outside the arena"),
+		figure("Constants", s.ConstantBytes, "computed from weights at load, outside the arena"))
+	if kv := s.KVCache; kv != nil {
+		facts = append(facts, figure("KV cache", kv.Bytes, fmt.Sprintf("%s at %s each; cache takes %s of the arena at the peak",
+			text.Plural(kv.Tokens, "token"), bytesize.Format(kv.BytesPerToken), bytesize.Format(kv.PeakBytes))))
+	}
+	if s.CopiedBytes > 0 {
+		facts = append(facts, figure("Copied", s.CopiedBytes, "between devices or memory scopes"))
+	}
+	if s.FusedArenaBytes > 0 && p.Status != plan.Incomplete {
+		facts = append(facts, figure("If fused", s.FusedArenaBytes, saving(s.ArenaBytes, s.FusedArenaBytes, "--fuse qdq")))
+	}
+	return facts
+}
+
+func tightness(s *plan.Summary) string {
+	gap := s.ArenaBytes - s.LowerBoundBytes
+	switch {
+	case gap <= 0:
+		return "optimal: the arena is the most bytes alive at once"
+	case s.Optimal:
+		return "optimal: " + bytesize.Format(gap) + " above the bound, and no smaller packing exists"
+	}
+	return fmt.Sprintf("the arena is %s (%s) above it; not proved optimal", bytesize.Format(gap), text.Percent(gap, s.LowerBoundBytes))
+}
+
+func saving(before, after int64, how string) string {
+	switch {
+	case after > before:
+		return how + " takes " + bytesize.Format(after-before) + " more"
+	case after == before:
+		return how + " saves nothing"
+	}
+	return fmt.Sprintf("%s saves %s (%s)", how, bytesize.Format(before-after), text.Percent(before-after, before))
+}
+
+// Budget compares the arena with a budget.
+func Budget(p *plan.Plan, budget int64) Fact {
+	spare := budget - p.Summary.ArenaBytes
+	fact := Fact{"Budget", bytesize.Format(budget), "fits, with " + bytesize.Format(max(spare, 0)) + " to spare"}
+	if spare < 0 {
+		fact.Detail = "OVER by " + bytesize.Format(-spare)
+	} else if p.Status == plan.Incomplete {
+		fact.Detail = "cannot be judged"
+	}
+	return fact
+}
+
+// Conditions say what the figures hold for. Each list in them names at most limit items.
+func Conditions(p *plan.Plan, limit int) []Fact {
+	var facts []Fact
+	add := func(label, detail string) {
+		if detail != "" {
+			facts = append(facts, Fact{Label: label, Detail: detail})
+		}
+	}
+	add("Dimensions", text.List(dimensions(p), limit))
+	if len(p.AssumedDims) > 0 {
+		add("Assumed", fmt.Sprintf("%s: not given, so taken as 1; set with %s",
+			text.List(p.AssumedDims, limit), diag.Flag("dim", p.AssumedDims[0]+"=N")))
+	}
+	add("Given", text.List(given(&p.Options), limit))
+	if bound := Sized(p, plan.SizeBound); len(bound) > 0 {
+		add("Bounded", fmt.Sprintf("%s sized by an upper bound (≤); a run may use less", text.Plural(len(bound), "tensor")))
+	}
+	add("Options", options(&p.Options))
+	add("Order", order(p))
+	if len(p.SkippedGraphs) > 0 {
+		add("Ruled out", text.List(p.SkippedGraphs, limit))
+	}
+	return facts
+}
+
+func dimensions(p *plan.Plan) []string {
+	var dims []string
+	for _, name := range slices.Sorted(maps.Keys(p.Dims)) {
+		if r, ok := p.DimRanges[name]; ok {
+			dims = append(dims, fmt.Sprintf("%s=%d..%d", name, r.Min, r.Max))
+		} else {
+			dims = append(dims, fmt.Sprintf("%s=%d", name, p.Dims[name]))
+		}
+	}
+	return dims
+}
+
+func given(o *plan.Options) []string {
+	var items []string
+	for _, name := range slices.Sorted(maps.Keys(o.Shapes)) {
+		items = append(items, "shape of "+name+" "+text.Shape(o.Shapes[name]))
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.Values)) {
+		items = append(items, "value of "+name+" "+text.Shape(o.Values[name]))
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.Tensors)) {
+		items = append(items, "size of "+name)
+	}
+	if o.MaxTrips != nil {
+		items = append(items, "at most "+text.Plural(*o.MaxTrips, "loop trip"))
+	}
+	return items
+}
+
+func options(o *plan.Options) string {
+	parts := []string{"target " + cmp.Or(o.Target, "generic"), "io " + string(o.IO), "share " + string(o.Share), fmt.Sprint("align ", o.Align)}
+	if o.Strategy != "" {
+		parts = append(parts, "strategy "+string(o.Strategy))
+	}
+	if o.Fuse != "" && o.Fuse != plan.FuseNone {
+		parts = append(parts, "fuse "+string(o.Fuse))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func order(p *plan.Plan) string {
+	name, doubt := string(p.Options.Schedule), "not proved best"
+	switch p.Options.Schedule {
+	case "", plan.ModelOrder:
+		name, doubt = "as in the model", "not proved best (--schedule min-peak searches for a lower peak)"
+	case plan.MinPeak:
+		name = "searched for the lowest peak"
+	}
+	if p.Summary.OrderOptimal && p.Status != plan.Incomplete {
+		return name + "; proved best: no order has a lower peak"
+	}
+	return name + "; " + doubt
+}
+
+// NotCounted says what no figure includes.
+func NotCounted(p *plan.Plan) string {
+	if slices.ContainsFunc(p.Tensors, func(t plan.Tensor) bool { return t.Kind == plan.Scratch }) {
+		return "kernel scratch beyond what the target describes, and the runtime itself"
+	}
+	return "kernel scratch, and the runtime itself"
+}
+
+// Peak says where the most bytes are alive; the plan must have a step.
+func Peak(p *plan.Plan) string {
+	at := p.Summary.PeakStep
+	alive := bytesize.Format(p.Steps[at].LiveBytes)
+	if p.Status == plan.Incomplete {
+		alive += " of known size"
+	}
+	return fmt.Sprintf("%s alive at step %d, %s", alive, at, Operator(&p.Steps[at]))
+}

@@ -1,0 +1,87 @@
+package report
+
+import (
+	"strconv"
+
+	"memplan/internal/bytesize"
+	"memplan/internal/plan"
+	"memplan/internal/report/digest"
+	"memplan/internal/report/text"
+)
+
+// The tables here are shared by the terminal and Markdown reports.
+
+func figures(p *plan.Plan, o Options) []digest.Fact {
+	facts := digest.Figures(p)
+	if o.Budget > 0 {
+		facts = append(facts, digest.Budget(p, o.Budget))
+	}
+	return facts
+}
+
+func arenaTable(p *plan.Plan) *text.Table {
+	table := text.NewTable(text.Left("Arena"), text.Left("Device"), text.Right("Size"), text.Right("Lower bound"),
+		text.Right("Capacity"), text.Right("Used"))
+	for _, a := range p.Arenas {
+		capacity, used := "-", "-"
+		if a.CapacityBytes > 0 {
+			capacity, used = bytesize.Format(a.CapacityBytes), text.Percent(a.Bytes, a.CapacityBytes)
+		}
+		if a.CapacityBytes > 0 && a.Bytes > a.CapacityBytes {
+			used = "OVER " + used
+		}
+		table.Add(a.Name, a.Device, bytesize.Format(a.Bytes), bytesize.Format(a.LowerBoundBytes), capacity, used)
+	}
+	return table
+}
+
+// hasArenaTable reports whether the arenas hold more than the figures say.
+func hasArenaTable(p *plan.Plan) bool {
+	return len(p.Arenas) > 1 || len(p.Arenas) == 1 && p.Arenas[0].CapacityBytes > 0
+}
+
+func unknownTable(tensors []*plan.Tensor) *text.Table {
+	table := text.NewTable(text.Left("Of unknown size"), text.Left("Cause"))
+	for _, t := range tensors {
+		table.Add(digest.Name(t), t.Note)
+	}
+	return table
+}
+
+func peakTable(p *plan.Plan, holders []digest.Holder) *text.Table {
+	table := text.NewTable(text.Left("Tensor"), text.Left("Type"), text.Left("Shape"), text.Right("Size"),
+		text.Right("Of peak"), text.Right("Steps"))
+	if len(p.Arenas) > 1 {
+		table.Columns = append(table.Columns, text.Left("Arena"))
+	}
+	for _, h := range holders {
+		t := h.Tensor
+		row := []string{digest.Name(t), t.DType, digest.Shape(t), digest.Size(t, h.Buffer.Bytes),
+			text.Percent(h.Buffer.Bytes, p.Steps[p.Summary.PeakStep].LiveBytes), digest.Steps(h.Buffer.Lifetime), t.Arena}
+		table.Add(row[:len(table.Columns)]...)
+	}
+	return table
+}
+
+// unlisted sums up the buffers that a table leaves out.
+func unlisted(holders []digest.Holder) string {
+	var bytes int64
+	for _, h := range holders {
+		bytes += h.Buffer.Bytes
+	}
+	return "and " + text.Plural(len(holders), "more buffer") + " of " + bytesize.Format(bytes) + " in all; --top N or --all lists them"
+}
+
+func tensorTable(p *plan.Plan) *text.Table {
+	table := text.NewTable(text.Left("Kind"), text.Left("Type"), text.Left("Shape"), text.Right("Size"), text.Left("Arena"),
+		text.Right("Offset"), text.Right("Steps"), text.Left("Tensor"), text.Left("Shares"))
+	for i := range p.Tensors {
+		t := &p.Tensors[i]
+		arena, offset, steps := "-", "-", "-"
+		if t.Placed() {
+			arena, offset, steps = t.Arena, strconv.FormatInt(t.Offset, 10), digest.Steps(t.Lifetime)
+		}
+		table.Add(string(t.Kind), t.DType, digest.Shape(t), digest.Size(t, t.Bytes), arena, offset, steps, digest.Name(t), t.Shares)
+	}
+	return table
+}

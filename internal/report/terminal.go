@@ -1,0 +1,152 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"memplan/internal/plan"
+	"memplan/internal/report/digest"
+	"memplan/internal/report/text"
+)
+
+// The default page. Each part that can grow has a limit; the chart and the tensors at the peak
+// share the lines that remain.
+const (
+	pageLines   = 60
+	listItems   = 8 // of a list within a sentence
+	factLines   = 2
+	arenaRows   = 6
+	unknownRows = 3
+	noteLines   = 6
+	defaultTop  = 10
+	labelWidth  = 15
+)
+
+const (
+	bold  = "1"
+	red   = "1;31"
+	cyan  = "36"
+	amber = "33"
+)
+
+// terminal is the table report in the making.
+type terminal struct {
+	*plan.Plan
+	opt Options
+}
+
+func writeTable(w io.Writer, p *plan.Plan, o Options) error {
+	r := terminal{p, o}
+	head, foot := r.head(), r.foot()
+	lines := slices.Concat(head, r.peak(pageLines-len(head)-len(foot)), foot)
+	if o.All {
+		lines = append(append(lines, "", "All tensors"), r.table(tensorTable(p), 0)...)
+	}
+	return text.WriteLines(w, lines)
+}
+
+func (r terminal) paint(style, s string) string {
+	if !r.opt.Color || s == "" {
+		return s
+	}
+	return "\x1b[" + style + "m" + s + "\x1b[0m"
+}
+
+// limit lifts a limit under --all.
+func (r terminal) limit(n int) int {
+	if r.opt.All {
+		return math.MaxInt
+	}
+	return n
+}
+
+func (r terminal) table(t *text.Table, rows int) []string {
+	t.Wide = r.opt.All
+	more := len(t.Rows) - r.limit(rows)
+	if more <= 0 {
+		return t.Lines()
+	}
+	t.Rows = t.Rows[:rows]
+	return append(t.Lines(), fmt.Sprintf("  and %s more; --all lists them", text.Count(more)))
+}
+
+// fact wraps a labelled sentence, and cuts its middle if it takes more than factLines.
+func (r terminal) fact(label, detail string) []string {
+	label = fmt.Sprintf("%-*s", labelWidth, label)
+	lines := text.Wrap(label, detail)
+	for room := factLines * (text.PageWidth - labelWidth); len(lines) > r.limit(factLines); room -= 10 {
+		lines = text.Wrap(label, text.Clip(detail, room))
+	}
+	return lines
+}
+
+func (r terminal) head() []string {
+	lines := []string{fmt.Sprintf("%s: %s, %s", text.Clip(digest.Title(r.Plan), 60),
+		text.Plural(len(r.Steps), "step"), text.Plural(len(r.Tensors), "tensor")), ""}
+	if alert := digest.Alert(r.Plan); alert != "" {
+		for _, line := range text.Wrap("", alert) {
+			lines = append(lines, r.paint(red, line))
+		}
+		lines = append(append(lines, r.table(unknownTable(digest.Sized(r.Plan, plan.SizeUnknown)), unknownRows)...), "")
+	}
+	for i, f := range figures(r.Plan, r.opt) {
+		figure := fmt.Sprintf("%-*s%10s", labelWidth, f.Label, f.Value)
+		detail := text.Clip(f.Detail, text.PageWidth-len(figure)-2)
+		if i == 0 {
+			figure = r.paint(bold, figure)
+		}
+		lines = append(lines, figure+"  "+detail)
+	}
+	if hasArenaTable(r.Plan) {
+		lines = append(append(lines, ""), r.table(arenaTable(r.Plan), arenaRows)...)
+	}
+	lines = append(lines, "")
+	for _, f := range digest.Conditions(r.Plan, r.limit(listItems)) {
+		lines = append(lines, r.fact(f.Label, f.Detail)...)
+	}
+	return lines
+}
+
+// peak draws the chart, if there is room for it, and lists what is alive at the peak.
+func (r terminal) peak(room int) []string {
+	if len(r.Steps) == 0 {
+		return nil
+	}
+	holders := digest.AliveAt(r.Plan, r.Summary.PeakStep)
+	if len(holders) == 0 {
+		return nil
+	}
+	lines := append([]string{""}, r.fact("Peak", digest.Peak(r.Plan))...)
+	room -= len(lines) + 2 // the titles, and the line for what is left out
+	chart := append([]string{""}, r.chart()...)
+	if len(r.Steps) > 1 && (r.opt.All || room-len(chart) >= min(len(holders), defaultTop/2)) {
+		lines = append(chart, lines...)
+		room -= len(chart)
+	}
+	top := r.opt.Top
+	if top <= 0 {
+		top = max(min(defaultTop, room), 1)
+	}
+	top = min(r.limit(top), len(holders))
+	lines = append(lines, r.table(peakTable(r.Plan, holders[:top]), top)...)
+	if top < len(holders) {
+		lines = append(lines, "  "+unlisted(holders[top:]))
+	}
+	return lines
+}
+
+func (r terminal) foot() []string {
+	var notes []string
+	for i, note := range r.Notes {
+		lines := text.Wrap(fmt.Sprintf("%-*s", labelWidth, "Note"), note)
+		if len(notes)+len(lines) > r.limit(noteLines) {
+			notes = append(notes, strings.Repeat(" ", labelWidth)+text.Plural(len(r.Notes)-i, "more note")+"; --all shows them")
+			break
+		}
+		notes = append(notes, lines...)
+	}
+	return slices.Concat([]string{""}, notes, r.fact("Not counted", digest.NotCounted(r.Plan)))
+}
