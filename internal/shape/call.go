@@ -88,9 +88,14 @@ func (c *Call) blame() *diag.Diagnostic {
 }
 
 func (c *Call) describe(code diag.Code, format string, args ...any) *diag.Diagnostic {
+	return c.Describe(c.Node, c.Args, code, format, args...)
+}
+
+// Describe returns a message about a node that also shows its inputs.
+func (e *Env) Describe(n *ir.Node, infos []*Info, code diag.Code, format string, args ...any) *diag.Diagnostic {
 	const shown = 6
 	var inputs []string
-	for _, in := range c.Args {
+	for _, in := range infos {
 		if len(inputs) == shown {
 			inputs = append(inputs, "...")
 			break
@@ -103,7 +108,7 @@ func (c *Call) describe(code diag.Code, format string, args ...any) *diag.Diagno
 	if len(inputs) > 0 {
 		message += "; its inputs are " + strings.Join(inputs, ", ")
 	}
-	return &diag.Diagnostic{Code: code, Place: c.Model.Place(c.Node), Message: message}
+	return &diag.Diagnostic{Code: code, Place: e.Model.Place(n), Message: message}
 }
 
 // Invalid ends the rule: the node is proved unable to run.

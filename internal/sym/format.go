@@ -59,3 +59,20 @@ func (a *atom) String() string {
 	}
 	return a.name
 }
+
+// Operators counts the arithmetic signs and functions in e, as a measure of how hard it is to read.
+func (e Expr) Operators() int {
+	terms := e.allTerms()
+	count := max(len(terms)-1, 0)
+	for _, t := range terms {
+		if len(t.atoms) > 0 && magnitude(t.coef) == 1 {
+			count--
+		}
+		for _, a := range t.atoms {
+			if count++; a.kind != variable {
+				count += 1 + a.a.Operators() + a.b.Operators()
+			}
+		}
+	}
+	return count
+}

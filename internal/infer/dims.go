@@ -1,0 +1,109 @@
+package infer
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"memplan/internal/ir"
+)
+
+// freeDims is the dimensions that a file leaves open in its inputs.
+type freeDims struct {
+	names    []string // in the order of the inputs
+	known    map[string]bool
+	formulas map[string]*formula
+}
+
+// FreeDims returns the names that --dim binds, in the order of the inputs, without those that follow
+// from the others by a formula. An unnamed dimension is called after its place, as in "x[0]".
+func FreeDims(m *ir.Model) []string { return findFreeDims(m).independent() }
+
+func (f *freeDims) independent() []string {
+	return slices.DeleteFunc(slices.Clone(f.names), func(name string) bool { return f.formulas[name] != nil })
+}
+
+func findFreeDims(m *ir.Model) *freeDims {
+	f := &freeDims{known: map[string]bool{}, formulas: map[string]*formula{}}
+	for _, v := range m.Graphs[ir.MainGraph].Inputs {
+		value := &m.Values[v]
+		if isSequence(value.Declared) {
+			f.add(lengthName(value))
+		}
+		for axis := range declaredDims(value.Declared) {
+			f.add(DimName(value, axis))
+		}
+	}
+	for _, name := range f.names {
+		if parsed := parseFormula(name); parsed != nil && f.isArithmetic(name, parsed) {
+			f.formulas[name] = parsed
+			for _, operand := range parsed.names {
+				f.add(operand)
+			}
+		}
+	}
+	return f
+}
+
+func (f *freeDims) add(name string) {
+	if name != "" && !f.known[name] {
+		f.known[name] = true
+		f.names = append(f.names, name)
+	}
+}
+
+// isArithmetic tells "2*h" from "batch-size" and "image/height", whose parts name nothing.
+func (f *freeDims) isArithmetic(name string, parsed *formula) bool {
+	return strings.ContainsAny(name, "+*( ") || strings.Contains(name, "//") ||
+		!slices.ContainsFunc(parsed.names, func(operand string) bool { return !f.known[operand] })
+}
+
+// DimName returns the name of an input's dimension, or "" if the file fixes it.
+func DimName(input *ir.Value, axis int) string {
+	d := declaredDims(input.Declared)[axis]
+	switch {
+	case d.Size >= 0:
+		return ""
+	case isPlaceholder(d.Name):
+		return input.Name + "[" + strconv.Itoa(axis) + "]"
+	}
+	return d.Name
+}
+
+// isPlaceholder reports whether a name only says "not known", so that two of them need not be equal.
+func isPlaceholder(name string) bool {
+	return slices.Contains([]string{"", "?", "*", "-1", "None"}, strings.TrimSpace(name))
+}
+
+// lengthName names the number of members of a sequence input.
+func lengthName(input *ir.Value) string { return input.Name + ".length" }
+
+func withoutOptional(t *ir.Type) *ir.Type {
+	if t != nil && t.Kind == ir.OptionalKind {
+		return t.Elem
+	}
+	return t
+}
+
+func isSequence(t *ir.Type) bool {
+	t = withoutOptional(t)
+	return t != nil && t.Kind == ir.SequenceKind
+}
+
+// tensorType returns the type of the tensors that a value is or holds, or nil.
+func tensorType(t *ir.Type) *ir.Type {
+	for t != nil && t.Kind != ir.TensorKind {
+		if t.Kind == ir.MapKind {
+			return nil
+		}
+		t = t.Elem
+	}
+	return t
+}
+
+func declaredDims(t *ir.Type) []ir.Dim {
+	if t = tensorType(t); t != nil {
+		return t.Dims
+	}
+	return nil
+}

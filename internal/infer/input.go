@@ -1,0 +1,115 @@
+package infer
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"memplan/internal/diag"
+	"memplan/internal/ir"
+	"memplan/internal/shape"
+	"memplan/internal/sym"
+)
+
+// maxTyped is the most elements that anyone would type after --value.
+const maxTyped = 2 * ir.MaxRank
+
+// input describes an input of the main graph.
+func (e *engine) input(v ir.ValueID) (*shape.Info, *diag.Diagnostic) {
+	value := &e.Model.Values[v]
+	length := e.in.dims[lengthName(value)]
+	info := e.fromType(value.Declared, length, func(t *ir.Type) ([]sym.Expr, bool) {
+		if dims, given := e.in.shapes[v]; given {
+			return dims, true
+		}
+		dims := make([]sym.Expr, len(t.Dims))
+		for axis, d := range t.Dims {
+			if dims[axis] = sym.Int(d.Size); d.Size < 0 {
+				dims[axis] = e.in.dims[DimName(value, axis)]
+			}
+		}
+		return dims, t.Ranked
+	})
+	if given, ok := e.in.Options.Tensors[value.Name]; ok {
+		var err *diag.Diagnostic
+		if info, err = e.narrow(v, info, given); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case !info.Unbounded():
+	case info.DType == ir.Undefined:
+		info.Cause = diag.New(diag.UnknownSize, "the file gives no element type for the input %q", value.Name)
+	default:
+		info.Cause = diag.New(diag.UnknownSize, "the file gives no shape for the input %q", value.Name).
+			Try("give it, as in %s", diag.Flag("shape", value.Name+"=1x3x224x224"))
+	}
+	return info, e.giveContents(value.Name, info)
+}
+
+// giveContents sets an input's elements from --value, or says that they could be.
+func (e *engine) giveContents(name string, info *shape.Info) *diag.Diagnostic {
+	countExpr, counted := info.Elements()
+	count, constant := countExpr.Const()
+	typable := info.Kind == ir.TensorKind && (info.DType == ir.Bool || info.DType.IsInteger())
+	values, given := e.in.Options.Values[name]
+	switch {
+	case !given && typable && counted && constant && count == 0:
+		info.Data = shape.KnownInts()
+	case !given && typable && counted && constant && count <= maxTyped:
+		info.Data = shape.Missing(diag.New(diag.UnknownSize, "its result depends on the contents of the input %q", name).
+			Try("give them: %s", diag.Flag("value", name+"="+strings.Repeat("N,", int(count)-1)+"N")))
+	case !given:
+	case !typable:
+		return diag.New(diag.Usage, "--value is for integer and boolean inputs, and %q is %s", name, info)
+	case !counted || !constant || count != int64(len(values)):
+		err := diag.New(diag.Usage, "--value gives %q %d elements, but it is %s", name, len(values), info)
+		return e.in.explain(err.Try("give every element, with commas between them"))
+	default:
+		if i := slices.IndexFunc(values, func(n int64) bool { return !fits(n, info.DType) }); i >= 0 {
+			return diag.New(diag.Usage, "--value: %q is %s, which cannot hold %d", name, info, values[i])
+		}
+		info.Data = shape.KnownInts(sym.Ints(values...)...)
+	}
+	return nil
+}
+
+func fits(n int64, t ir.DType) bool {
+	switch {
+	case t == ir.Bool:
+		return n == 0 || n == 1
+	case t.IsSigned():
+		return n>>(t.Bits()-1) == 0 || n>>(t.Bits()-1) == -1
+	}
+	return n >= 0 && n>>t.Bits() == 0
+}
+
+// DeclaredShape spells a value's type and shape as the file gives them: "float32[batch, 16]".
+func DeclaredShape(value *ir.Value) string { return spellType(value.Declared) }
+
+func spellType(t *ir.Type) string {
+	switch {
+	case t == nil:
+		return ir.Undefined.String()
+	case t.Kind == ir.SequenceKind:
+		return "sequence(" + spellType(t.Elem) + ")"
+	case t.Kind == ir.OptionalKind:
+		return "optional(" + spellType(t.Elem) + ")"
+	case t.Kind == ir.MapKind:
+		return "map(" + t.DType.String() + ", " + spellType(t.Elem) + ")"
+	case !t.Ranked:
+		return t.DType.String()
+	}
+	parts := make([]string, len(t.Dims))
+	for axis, d := range t.Dims {
+		switch {
+		case d.Size >= 0:
+			parts[axis] = strconv.FormatInt(d.Size, 10)
+		case isPlaceholder(d.Name):
+			parts[axis] = "?"
+		default:
+			parts[axis] = d.Name
+		}
+	}
+	return t.DType.String() + "[" + strings.Join(parts, ", ") + "]"
+}

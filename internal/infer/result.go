@@ -1,0 +1,206 @@
+package infer
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"memplan/internal/diag"
+	"memplan/internal/ir"
+	"memplan/internal/shape"
+	"memplan/internal/sym"
+)
+
+const maxWarnings = 20
+
+// result turns the walk's findings into numbers.
+func (e *engine) result(stale *diag.Diagnostic) (*shape.Result, *diag.Diagnostic) {
+	m := e.Model
+	r := &shape.Result{
+		Infos: e.infos, Sizes: make([]shape.Size, len(m.Values)), Skipped: e.skipped(),
+		Offsets: map[ir.NodeID]int64{}, Trips: map[ir.NodeID]shape.Range{}, Unchanged: map[ir.NodeID]bool{},
+		Dims: make(map[string]shape.Range, len(e.in.dims)), Assumed: e.in.assumed,
+	}
+	for name, value := range e.in.dims {
+		r.Dims[name] = rangeOf(value)
+	}
+	for id, facts := range e.facts {
+		if r.Skipped[m.Nodes[id].Graph] {
+			continue
+		}
+		if facts.offset != nil {
+			r.Offsets[id] = *facts.offset
+		}
+		if facts.unchanged {
+			r.Unchanged[id] = true
+		}
+		if facts.trips != nil {
+			r.Trips[id] = *facts.trips
+		}
+	}
+	for v, info := range e.infos {
+		if r.Skipped[m.Values[v].Graph] {
+			e.infos[v] = nil
+			continue
+		}
+		if info == nil {
+			info = &shape.Info{}
+			e.infos[v] = info
+		}
+		var ok bool
+		if r.Sizes[v], ok = e.size(info); !ok {
+			return nil, e.at(ir.ValueID(v), diag.New(diag.Limit, "%q is too large: the size of %s overflows 64 bits", m.Values[v].Name, info))
+		}
+	}
+	if stale != nil {
+		r.Warnings = append(r.Warnings, stale)
+	}
+	r.Warnings = capped(slices.Concat(r.Warnings, e.invalidBranches(r), e.unknownSizes(r)))
+	return r, nil
+}
+
+func (e *engine) at(v ir.ValueID, d *diag.Diagnostic) *diag.Diagnostic {
+	if n := e.Model.Values[v].Node; n != ir.NoNode {
+		d.Place = e.Model.Place(&e.Model.Nodes[n])
+	}
+	return d
+}
+
+func (e *engine) skipped() []bool {
+	skipped := make([]bool, len(e.graphs))
+	for id := 1; id < len(skipped); id++ {
+		skipped[id] = !e.graphs[id].reached || skipped[e.Model.Nodes[e.Model.Graphs[id].Owner].Graph]
+	}
+	return skipped
+}
+
+// size returns false if a size that only the inputs decide overflows.
+func (e *engine) size(info *shape.Info) (shape.Size, bool) {
+	if info.OnHeap() {
+		return shape.Size{Certainty: shape.Exact}, true
+	}
+	count, _ := info.Elements()
+	if info.Unbounded() {
+		return shape.Size{}, info.DType == ir.Undefined || !info.Ranked || !limited(info.Dims)
+	}
+	most := max(count.Peak(), 0)
+	bytes, ok := packedBytes(most, info.DType.Bits())
+	if !ok || count.Overflowed() {
+		return shape.Size{}, count.Serial() > 0
+	}
+	if _, constant := count.Const(); constant && fixed(info) {
+		return shape.Size{Bytes: bytes, Certainty: shape.Exact}, true
+	}
+	return shape.Size{Bytes: bytes, Certainty: shape.Bound}, true
+}
+
+// limited reports whether the inputs alone give every dimension a limit.
+func limited(dims []sym.Expr) bool {
+	return !slices.ContainsFunc(dims, func(d sym.Expr) bool { return d.Serial() > 0 || !bounded(d) })
+}
+
+func packedBytes(elements, bits int64) (int64, bool) {
+	if bits >= 8 || bits == 0 {
+		return sym.CheckedMul(elements, bits/8)
+	}
+	perByte := 8 / bits
+	return elements/perByte + min(elements%perByte, 1), true
+}
+
+// fixed reports whether a value with a constant number of elements has the same form in every run.
+func fixed(info *shape.Info) bool {
+	if info.Presence == shape.Absent || info.Seq != nil {
+		return true
+	}
+	return info.Ranked && !slices.ContainsFunc(info.Dims, func(d sym.Expr) bool { _, constant := d.Const(); return !constant })
+}
+
+func (e *engine) invalidBranches(r *shape.Result) []*diag.Diagnostic {
+	var warnings []*diag.Diagnostic
+	for id, state := range e.graphs {
+		if state.invalid != nil && !r.Skipped[e.Model.Nodes[e.Model.Graphs[id].Owner].Graph] {
+			w := diag.New(diag.InvalidBranch, "the branch %s is left out, because it cannot run on these shapes: %s", e.Model.Path(ir.GraphID(id)), state.invalid.Message)
+			warnings = append(warnings, e.in.explain(w.At(state.invalid.Place)))
+		}
+	}
+	return warnings
+}
+
+// unknownSizes gives every unknown size a cause, and returns each cause once.
+func (e *engine) unknownSizes(r *shape.Result) []*diag.Diagnostic {
+	var warnings []*diag.Diagnostic
+	var unexplained *diag.Diagnostic
+	seen := map[*diag.Diagnostic]bool{}
+	for v := range e.inOrder(ir.MainGraph) {
+		info := e.infos[v]
+		if info == nil || r.Sizes[v].Certainty != shape.Unknown {
+			continue
+		}
+		if info.Cause == nil {
+			if unexplained == nil {
+				unexplained = e.at(v, diag.New(diag.UnknownSize, "the size of %q depends on data, and has no bound within 64 bits", e.Model.Values[v].Name))
+			}
+			blamed := *info
+			blamed.Cause = unexplained
+			info, e.infos[v] = &blamed, &blamed
+		}
+		if cause := info.Cause; !seen[cause] {
+			seen[cause] = true
+			warnings = append(warnings, cause)
+			if cause.Hint == "" {
+				cause.Try("give its shape, with a range where it varies, as in %s", tensorFlag(e.Model.Values[v].Name, info))
+			}
+		}
+	}
+	return warnings
+}
+
+// inOrder yields the inputs and results of a graph and of those inside it, each after what it follows from.
+func (e *engine) inOrder(root ir.GraphID) func(yield func(ir.ValueID) bool) {
+	return func(yield func(ir.ValueID) bool) {
+		var visit func(id ir.GraphID) bool
+		all := func(values []ir.ValueID) bool {
+			return !slices.ContainsFunc(values, func(v ir.ValueID) bool { return v != ir.NoValue && !yield(v) })
+		}
+		visit = func(id ir.GraphID) bool {
+			g := &e.Model.Graphs[id]
+			return all(g.Inputs) && !slices.ContainsFunc(g.Nodes, func(n ir.NodeID) bool {
+				node := &e.Model.Nodes[n]
+				return slices.ContainsFunc(node.Subgraphs, func(sub ir.GraphID) bool { return !visit(sub) }) || !all(node.Outputs)
+			})
+		}
+		visit(root)
+	}
+}
+
+// tensorFlag spells a --tensor flag with what is known of a value, and N for the rest.
+func tensorFlag(name string, info *shape.Info) string {
+	text := "1x0..100x4"
+	if info.Ranked {
+		parts := make([]string, len(info.Dims))
+		for axis, d := range info.Dims {
+			switch r := rangeOf(d); {
+			case r.Hi == sym.Inf:
+				parts[axis] = "0..N"
+			case r.Lo == r.Hi:
+				parts[axis] = strconv.FormatInt(r.Hi, 10)
+			default:
+				parts[axis] = fmt.Sprintf("%d..%d", max(r.Lo, 0), r.Hi)
+			}
+		}
+		text = strings.Join(parts, "x")
+	}
+	if info.DType == ir.Undefined {
+		text = "float32:" + text
+	}
+	return diag.Flag("tensor", name+"="+text)
+}
+
+func capped(warnings []*diag.Diagnostic) []*diag.Diagnostic {
+	if len(warnings) <= maxWarnings+1 {
+		return warnings
+	}
+	rest := diag.New(warnings[maxWarnings].Code, "%d more warnings are not shown", len(warnings)-maxWarnings)
+	return append(warnings[:maxWarnings:maxWarnings], rest)
+}
