@@ -6,8 +6,10 @@ import (
 	"memplan/internal/sym"
 )
 
-// The domains in which ONNX Runtime writes layers whose memory layout it has changed.
+// ONNX's domains for operators on trial, and those in which ONNX Runtime writes layers whose memory layout it has changed.
 const (
+	previewDomain      = "ai.onnx.preview"
+	trainingDomain     = "ai.onnx.preview.training"
 	blockedDomain      = "com.microsoft.nchwc"
 	channelsLastDomain = "com.ms.internal.nhwc"
 )
@@ -17,10 +19,34 @@ func (t table) addLayerRules() {
 	t.addPoolRules()
 	t.addNormRules()
 	t.addMatMulRules()
+	t.addRecurrentRules()
+	t.addAttentionRules()
+	t.addTransformerRules()
+	t.addQuantizeRules()
+	t.addSignalRules()
+	t.addVisionRules()
+	t.addTrainingRules()
+	t.addMLRules()
 }
 
 // keepsShape is the rule of a layer whose result has the type and shape of its first input.
 func keepsShape(c *shape.Call) { c.OutLike(0, c.Type(0), c.In(0)) }
+
+// converts is keepsShape with another element type.
+func converts(result resultType) shape.Rule {
+	return func(c *shape.Call) { c.OutLike(0, result(c), c.In(0)) }
+}
+
+// broadcastsInputs is the rule of an elementwise operator on the given inputs.
+func broadcastsInputs(result resultType, inputs ...int) shape.Rule {
+	return func(c *shape.Call) {
+		shapes := make([][]sym.Expr, len(inputs))
+		for j, i := range inputs {
+			shapes[j] = c.Dims(i)
+		}
+		c.Out(0, result(c), c.Broadcast(shapes...)...)
+	}
+}
 
 // resultType picks the element type of a layer's result.
 type resultType func(c *shape.Call) ir.DType

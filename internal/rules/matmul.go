@@ -13,6 +13,7 @@ func (t table) addMatMulRules() {
 	t.add(onnx, "MatMulInteger", matMul(1, fixedType(ir.Int32)))
 	t.add(onnx, "QLinearMatMul", matMul(3, typeOfInputOr(7, 0)))
 	t.add(onnx, "Gemm", gemm(1, typeOfInput(0)))
+	t.add(onnx, "Einsum", einsum)
 	t.add(onnx, "Det", determinant)
 
 	t.add(microsoft, "DynamicQuantizeMatMul GemmFastGelu", matMul(1, typeOfInput(0)))
