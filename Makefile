@@ -1,0 +1,42 @@
+GO      ?= go
+LINT    ?= golangci-lint
+SHARED  ?= ../shared
+FUZZTIME ?= 20s
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+LDFLAGS := -s -w -X memplan/internal/cli.version=$(VERSION)
+
+.PHONY: build run test lint fuzz conformance clean
+
+build:
+	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '$(LDFLAGS)' -o bin/memplan ./cmd/memplan
+
+run: build
+	bin/memplan analyze testdata/models/resnet50.onnx
+
+test:
+	$(GO) test ./...
+
+lint:
+	$(GO) vet ./...
+	$(LINT) run ./...
+
+# Runs every fuzz target for FUZZTIME.
+fuzz:
+	@set -e; grep -rE --include='*_test.go' -o '^func Fuzz[A-Za-z0-9_]*' cmd internal | while IFS=: read -r file func; do \
+		echo "$$file: $${func#func }"; \
+		$(GO) test -run='^$$' -fuzz="^$${func#func }\$$" -fuzztime=$(FUZZTIME) "./$$(dirname "$$file")"; \
+	done
+
+# Holds the binary against real runs, ONNX's operator tests and public packing problems, which live outside this repository.
+conformance: build
+ifeq ($(wildcard $(SHARED)/tools/score_models.py),)
+	@echo "skipped: there are no scorers in $(SHARED)/tools"
+else
+	@status=0; for scorer in "score_cases.py bin/memplan" "score_models.py bin/memplan $(SHARED)/models" \
+		"score_models.py bin/memplan $(SHARED)/wild" "score_suite.py bin/memplan" "score_packing.py bin/memplan"; do \
+		echo "$$scorer"; python3 -B $(SHARED)/tools/$$scorer || status=1; \
+	done; exit $$status
+endif
+
+clean:
+	rm -rf bin dist
