@@ -1,0 +1,122 @@
+package alias
+
+import (
+	"cmp"
+	"slices"
+
+	"memplan/internal/program"
+)
+
+// candidate is moves of one step that pay off together, such as all the parts of a Concat.
+type candidate struct {
+	step  int32
+	moves []program.Move
+}
+
+const (
+	rounds     = 3 // one merge can make another worthwhile
+	maxRetries = 8 // how many of a candidate's moves may be dropped, one at a time
+)
+
+func candidatesOf(step int32, moves []program.Move) []candidate {
+	if kind := moves[0].Kind; kind == program.Part || kind == program.PartView {
+		return []candidate{{step, moves}}
+	}
+	candidates := make([]candidate, len(moves))
+	for i := range moves {
+		candidates[i] = candidate{step, moves[i : i+1]}
+	}
+	return candidates
+}
+
+// mergeByEffect makes the candidates that help, those at the fullest steps first, and counts them.
+func (g *groups) mergeByEffect(candidates []candidate) (made int) {
+	if len(candidates) == 0 {
+		return 0
+	}
+	changes := make([]int64, len(g.program.Steps)+2)
+	for i := range g.all {
+		if group := &g.all[i]; len(group.entries) > 0 {
+			for _, span := range g.lifeOf(group) {
+				changes[span.Start] += g.bytes(group)
+				changes[span.End] -= g.bytes(group)
+			}
+		}
+	}
+	load := newProfile(changes)
+	for range rounds {
+		slices.SortStableFunc(candidates, func(a, b candidate) int {
+			return cmp.Compare(load.peak(b.step, b.step+1), load.peak(a.step, a.step+1))
+		})
+		before := len(candidates)
+		candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return g.weigh(c, load) })
+		if made += before - len(candidates); len(candidates) == before {
+			break
+		}
+	}
+	return made
+}
+
+// weigh makes as many of c's moves as helps. Those that would stretch the buffer most are dropped first.
+func (g *groups) weigh(c candidate, load *profile) bool {
+	stretch := func(move program.Move) int32 {
+		if move.Kind == program.Part {
+			return c.step - g.groupOf(move.From).start
+		}
+		entries := g.groupOf(move.To).entries
+		return entries[len(entries)-1].reach - c.step
+	}
+	moves := slices.SortedStableFunc(slices.Values(c.moves), func(a, b program.Move) int { return cmp.Compare(stretch(a), stretch(b)) })
+	for n := len(moves); n > 0 && n > len(moves)-maxRetries; n-- {
+		if g.work <= 0 {
+			g.refuse(moves[n-1], TooCostly, moves[n-1].From)
+			return false
+		}
+		var changes []change
+		counted := map[int32]bool{}
+		for _, move := range moves[:n] {
+			for _, id := range [2]program.OperandID{move.To, move.From} {
+				changes = g.tally(changes, id, -1, counted)
+			}
+		}
+		var made []program.Move
+		for _, move := range moves[:n] {
+			if g.try(move) {
+				made = append(made, move)
+			}
+		}
+		if len(made) == 0 {
+			return false
+		}
+		clear(counted)
+		for _, move := range moves[:n] {
+			for _, id := range [2]program.OperandID{move.To, move.From} {
+				changes = g.tally(changes, id, +1, counted)
+			}
+		}
+		if load.applyIfLower(changes) {
+			g.commit()
+			return true
+		}
+		g.rollBack(0)
+		for _, move := range made {
+			g.refuse(move, RaisesPeak, move.From)
+		}
+	}
+	return false
+}
+
+// tally adds or removes the load of an operand's group, once.
+func (g *groups) tally(changes []change, id program.OperandID, sign int64, counted map[int32]bool) []change {
+	if counted[g.members[id].Buffer] {
+		return changes
+	}
+	counted[g.members[id].Buffer] = true
+	group := g.groupOf(id)
+	const sortingCost = 8
+	g.work -= sortingCost * len(group.entries)
+	for _, span := range g.lifeOf(group) {
+		changes = append(changes, change{span.Start, sign * g.bytes(group)}, change{span.End, -sign * g.bytes(group)})
+	}
+	return changes
+}

@@ -1,0 +1,41 @@
+package liveness
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Span is the steps from Start up to, but not including, End.
+type Span struct{ Start, End int32 }
+
+// Life is the steps at which something needs its bytes: sorted spans that do not touch.
+type Life []Span
+
+// Start returns the first step of a life that is not empty.
+func (l Life) Start() int32 { return l[0].Start }
+
+// End returns the step after the last of a life that is not empty.
+func (l Life) End() int32 { return l[len(l)-1].End }
+
+// At returns the span that holds a step.
+func (l Life) At(step int32) (Span, bool) {
+	i, _ := slices.BinarySearchFunc(l, step, func(s Span, step int32) int { return cmp.Compare(s.End-1, step) })
+	if i == len(l) || l[i].Start > step {
+		return Span{}, false
+	}
+	return l[i], true
+}
+
+// Union returns the steps that lie in any of spans, whose storage it takes over.
+func Union(spans []Span) Life {
+	slices.SortFunc(spans, func(a, b Span) int { return cmp.Compare(a.Start, b.Start) })
+	merged := spans[:0]
+	for _, s := range spans {
+		if last := len(merged) - 1; last >= 0 && s.Start <= merged[last].End {
+			merged[last].End = max(merged[last].End, s.End)
+		} else {
+			merged = append(merged, s)
+		}
+	}
+	return merged[:len(merged):len(merged)]
+}
