@@ -35,12 +35,13 @@ type run struct {
 	ctx   context.Context
 	model *ir.Model
 
-	sizes   *shape.Result
-	classes *program.Classes
-	fusable *program.Classes // the classes that --fuse qdq would give, where it is off and would apply
-	orders  []order          // the candidates, the model's own first
-	layout  *layout
-	plan    *plan.Plan
+	sizes      *shape.Result
+	classes    *program.Classes
+	fusable    *program.Classes // the classes that --fuse qdq would give, where it is off and would apply
+	orders     []order          // the candidates, the model's own first
+	lowestPeak int64            // where proved, the least peak of any order with views and in-place operators; else 0
+	layout     *layout
+	plan       *plan.Plan
 }
 
 type pass struct {

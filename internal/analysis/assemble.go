@@ -92,7 +92,7 @@ func (r *run) summarize() error {
 	if r.plan.Status == plan.Incomplete {
 		s.Optimal = false
 	} else {
-		s.OrderOptimal = l.order.proved
+		s.OrderOptimal = r.lowestPeak > 0 && l.peak <= r.lowestPeak
 	}
 
 	var weights, constants sym.Expr
