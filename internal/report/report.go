@@ -9,6 +9,12 @@ import (
 
 	"memplan/internal/diag"
 	"memplan/internal/plan"
+	"memplan/internal/report/cheader"
+	"memplan/internal/report/digest"
+	"memplan/internal/report/memmap"
+	"memplan/internal/report/page"
+	"memplan/internal/report/text"
+	"memplan/internal/report/trace"
 )
 
 // Format is a value of --format.
@@ -16,8 +22,14 @@ type Format string
 
 // The formats.
 const (
-	Table Format = "table"
-	JSON  Format = "json"
+	Table    Format = "table"
+	JSON     Format = "json"
+	HTML     Format = "html"
+	SVG      Format = "svg"
+	Trace    Format = "trace"
+	Markdown Format = "markdown"
+	CSV      Format = "csv"
+	C        Format = "c"
 )
 
 // Options adjust a report. Each format ignores those that do not apply to it.
@@ -40,6 +52,12 @@ func formatTable() []formatRow {
 	return []formatRow{
 		{Table, []string{".txt"}, writeTable},
 		{JSON, []string{".json"}, func(w io.Writer, p *plan.Plan, _ Options) error { return plan.Write(w, p) }},
+		{HTML, []string{".html", ".htm"}, func(w io.Writer, p *plan.Plan, o Options) error { return page.Write(w, p, o.Budget) }},
+		{SVG, []string{".svg"}, func(w io.Writer, p *plan.Plan, o Options) error { return memmap.WriteSVG(w, p, o.Budget) }},
+		{Trace, []string{".trace", ".trace.json"}, func(w io.Writer, p *plan.Plan, _ Options) error { return trace.Write(w, p) }},
+		{Markdown, []string{".md", ".markdown"}, writeMarkdown},
+		{CSV, []string{".csv"}, writeCSV},
+		{C, []string{".h", ".hpp"}, writeHeader},
 	}
 }
 
@@ -55,14 +73,16 @@ func Formats() []string {
 // FormatForFile returns the format that a file's extension stands for.
 func FormatForFile(path string) (Format, bool) {
 	name := strings.ToLower(filepath.Base(path))
+	var format Format
+	longest := 0
 	for _, row := range formatTable() {
 		for _, extension := range row.extensions {
-			if strings.HasSuffix(name, extension) {
-				return row.format, true
+			if strings.HasSuffix(name, extension) && len(extension) > longest {
+				format, longest = row.format, len(extension)
 			}
 		}
 	}
-	return "", false
+	return format, longest > 0
 }
 
 // Write renders p. If it refuses the plan or the options, it has written nothing.
@@ -73,4 +93,20 @@ func Write(w io.Writer, p *plan.Plan, format Format, o Options) error {
 		}
 	}
 	return diag.New(diag.Usage, "there is no format %q", format).Try("use one of %s", strings.Join(Formats(), ", "))
+}
+
+func writeHeader(w io.Writer, p *plan.Plan, o Options) error {
+	if err := refuseIncomplete(p, "a C header"); err != nil {
+		return err
+	}
+	return cheader.Write(w, p, o.Prefix)
+}
+
+// refuseIncomplete guards the formats that a program reads and that cannot mark a size as unknown.
+func refuseIncomplete(p *plan.Plan, what string) error {
+	if p.Status != plan.Incomplete {
+		return nil
+	}
+	return diag.New(diag.UnknownSize, "%s needs every size, but the size of %s is unknown",
+		what, text.Plural(len(digest.Sized(p, plan.SizeUnknown)), "tensor")).Try("--format table names them, each with its cause")
 }

@@ -11,14 +11,6 @@ import (
 
 // The tables here are shared by the terminal and Markdown reports.
 
-func figures(p *plan.Plan, o Options) []digest.Fact {
-	facts := digest.Figures(p)
-	if o.Budget > 0 {
-		facts = append(facts, digest.Budget(p, o.Budget))
-	}
-	return facts
-}
-
 func arenaTable(p *plan.Plan) *text.Table {
 	table := text.NewTable(text.Left("Arena"), text.Left("Device"), text.Right("Size"), text.Right("Lower bound"),
 		text.Right("Capacity"), text.Right("Used"))
@@ -69,7 +61,7 @@ func unlisted(holders []digest.Holder) string {
 	for _, h := range holders {
 		bytes += h.Buffer.Bytes
 	}
-	return "and " + text.Plural(len(holders), "more buffer") + " of " + bytesize.Format(bytes) + " in all; --top N or --all lists them"
+	return digest.Unlisted(len(holders), bytes)
 }
 
 func tensorTable(p *plan.Plan) *text.Table {

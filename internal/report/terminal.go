@@ -92,7 +92,7 @@ func (r terminal) head() []string {
 		}
 		lines = append(append(lines, r.table(unknownTable(digest.Sized(r.Plan, plan.SizeUnknown)), unknownRows)...), "")
 	}
-	for i, f := range figures(r.Plan, r.opt) {
+	for i, f := range digest.Figures(r.Plan, r.opt.Budget) {
 		figure := fmt.Sprintf("%-*s%10s", labelWidth, f.Label, f.Value)
 		detail := text.Clip(f.Detail, text.PageWidth-len(figure)-2)
 		if i == 0 {

@@ -123,3 +123,8 @@ func Sized(p *plan.Plan, size plan.Size) []*plan.Tensor {
 	}
 	return tensors
 }
+
+// Unlisted sums up the buffers that a table leaves out.
+func Unlisted(buffers int, bytes int64) string {
+	return "and " + text.Plural(buffers, "more buffer") + " of " + bytesize.Format(bytes) + " in all; --top N or --all lists them"
+}

@@ -30,10 +30,12 @@ func Alert(p *plan.Plan) string {
 		text.Plural(len(Sized(p, plan.SizeUnknown)), "tensor"))
 }
 
-// Figures are the answer: the arena first, then what it is measured against.
-func Figures(p *plan.Plan) []Fact {
+// Figures are the answer: the arena first, then what it is measured against. A budget of 0 is none.
+func Figures(p *plan.Plan, budget int64) []Fact {
 	s := &p.Summary
-	figure := func(label string, bytes int64, detail string) Fact { return Fact{label, bytesize.Format(bytes), detail} }
+	figure := func(label string, bytes int64, detail string) Fact {
+		return Fact{label, bytesize.Format(bytes), detail}
+	}
 	arena := text.Plural(s.ArenaBytes, "byte")
 	if len(p.Arenas) > 1 {
 		arena += " in " + text.Plural(len(p.Arenas), "arena")
@@ -50,6 +52,9 @@ func Figures(p *plan.Plan) []Fact {
 			figure("Lower bound", s.LowerBoundBytes, tightness(s)),
 			figure("Without reuse", s.NaiveBytes, saving(s.NaiveBytes, s.ArenaBytes, "the plan")),
 		}
+	}
+	if budget > 0 {
+		facts = append(facts, budgetFact(p, budget))
 	}
 	facts = append(facts,
 		figure("Weights", s.WeightBytes, "as stored, outside the arena"),
@@ -88,8 +93,7 @@ func saving(before, after int64, how string) string {
 	return fmt.Sprintf("%s saves %s (%s)", how, bytesize.Format(before-after), text.Percent(before-after, before))
 }
 
-// Budget compares the arena with a budget.
-func Budget(p *plan.Plan, budget int64) Fact {
+func budgetFact(p *plan.Plan, budget int64) Fact {
 	spare := budget - p.Summary.ArenaBytes
 	fact := Fact{"Budget", bytesize.Format(budget), "fits, with " + bytesize.Format(max(spare, 0)) + " to spare"}
 	if spare < 0 {
@@ -102,6 +106,15 @@ func Budget(p *plan.Plan, budget int64) Fact {
 
 // Conditions say what the figures hold for. Each list in them names at most limit items.
 func Conditions(p *plan.Plan, limit int) []Fact {
+	facts := append(sizing(p, limit), Fact{Label: "Options", Detail: options(&p.Options)}, Fact{Label: "Order", Detail: order(p)})
+	if len(p.SkippedGraphs) > 0 {
+		facts = append(facts, Fact{Label: "Ruled out", Detail: text.List(p.SkippedGraphs, limit)})
+	}
+	return facts
+}
+
+// sizing says what the sizes rest on.
+func sizing(p *plan.Plan, limit int) []Fact {
 	var facts []Fact
 	add := func(label, detail string) {
 		if detail != "" {
@@ -116,11 +129,6 @@ func Conditions(p *plan.Plan, limit int) []Fact {
 	add("Given", text.List(given(&p.Options), limit))
 	if bound := Sized(p, plan.SizeBound); len(bound) > 0 {
 		add("Bounded", fmt.Sprintf("%s sized by an upper bound (≤); a run may use less", text.Plural(len(bound), "tensor")))
-	}
-	add("Options", options(&p.Options))
-	add("Order", order(p))
-	if len(p.SkippedGraphs) > 0 {
-		add("Ruled out", text.List(p.SkippedGraphs, limit))
 	}
 	return facts
 }
@@ -195,4 +203,31 @@ func Peak(p *plan.Plan) string {
 		alive += " of known size"
 	}
 	return fmt.Sprintf("%s alive at step %d, %s", alive, at, Operator(&p.Steps[at]))
+}
+
+// Caption is the least that a format without room for every fact must say.
+func Caption(p *plan.Plan, budget int64) []string {
+	var figures, lines []string
+	for _, f := range Figures(p, budget) {
+		if f.Value != "0 B" || f.Label == "Arena" {
+			figures = append(figures, f.Label+" "+f.Value)
+		}
+	}
+	if alert := Alert(p); alert != "" {
+		lines = append(lines, alert)
+	}
+	lines = append(lines, strings.Join(figures, ", "))
+	for _, f := range sizing(p, 8) {
+		lines = append(lines, f.Label+": "+f.Detail)
+	}
+	return lines
+}
+
+// Footnotes are the plan's notes, and what no figure includes.
+func Footnotes(p *plan.Plan) []Fact {
+	var facts []Fact
+	for _, note := range p.Notes {
+		facts = append(facts, Fact{Label: "Note", Detail: note})
+	}
+	return append(facts, Fact{Label: "Not counted", Detail: NotCounted(p)})
 }

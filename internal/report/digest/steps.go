@@ -1,0 +1,86 @@
+package digest
+
+import (
+	"strings"
+
+	"memplan/internal/plan"
+)
+
+// Band is a run of steps within one subgraph, the subgraphs inside it included.
+type Band struct {
+	Graph string `json:"graph"`
+	Depth int    `json:"depth"` // 0 for a subgraph of the main graph
+	First int    `json:"first"`
+	Last  int    `json:"last"`
+}
+
+// Bands lists the subgraphs in the order in which they start, an outer one before those inside it.
+func Bands(p *plan.Plan) []Band {
+	bands := []Band{}
+	var open []int
+	for i := range p.Steps {
+		graph := p.Steps[i].Graph
+		from := 0
+		for ; len(open) > 0; open = open[:len(open)-1] {
+			outer := bands[open[len(open)-1]].Graph
+			if rest, ok := strings.CutPrefix(graph, outer); ok && (rest == "" || rest[0] == '/') {
+				from = len(outer)
+				break
+			}
+		}
+		for end := from + 1; end <= len(graph); end++ {
+			if end == len(graph) || graph[end] == '/' {
+				bands = append(bands, Band{Graph: graph[:end], Depth: len(open), First: i})
+				open = append(open, len(bands)-1)
+			}
+		}
+		for _, band := range open {
+			bands[band].Last = i
+		}
+	}
+	return bands
+}
+
+// Runs lists the first and last step of each stretch of a lifetime between its gaps.
+func Runs(l plan.Lifetime) [][2]int {
+	var runs [][2]int
+	from := l.First
+	for _, gap := range l.Gaps {
+		if gap[0] > from {
+			runs = append(runs, [2]int{from, gap[0] - 1})
+		}
+		from = gap[1] + 1
+	}
+	if from <= l.Last {
+		runs = append(runs, [2]int{from, l.Last})
+	}
+	return runs
+}
+
+// BufferNames gives for each buffer the index of the tensor that names it, the first of its
+// largest, or plan.None if no tensor uses it.
+func BufferNames(p *plan.Plan) []int {
+	names := make([]int, len(p.Buffers))
+	for i := range names {
+		names[i] = plan.None
+	}
+	for i := range p.Tensors {
+		t := &p.Tensors[i]
+		if t.Buffer == plan.None {
+			continue
+		}
+		if at := names[t.Buffer]; at == plan.None || t.Bytes > p.Tensors[at].Bytes || t.Bytes == p.Tensors[at].Bytes && t.First < p.Tensors[at].First {
+			names[t.Buffer] = i
+		}
+	}
+	return names
+}
+
+// ArenaIndex numbers the arenas by name.
+func ArenaIndex(p *plan.Plan) map[string]int {
+	index := make(map[string]int, len(p.Arenas))
+	for i, a := range p.Arenas {
+		index[a.Name] = i
+	}
+	return index
+}
