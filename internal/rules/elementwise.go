@@ -1,0 +1,172 @@
+package rules
+
+import (
+	"math"
+	"strings"
+
+	"memplan/internal/ir"
+	"memplan/internal/shape"
+	"memplan/internal/sym"
+)
+
+func (t table) addUnaryRules() {
+	t.add(onnx, `Acos Acosh Asin Asinh Atan Atanh Cos Cosh Erf Sin Sinh Tan Tanh
+		Celu Elu Gelu HardSigmoid HardSwish LeakyRelu Mish Selu Shrink Sigmoid Softplus Softsign Swish ThresholdedRelu
+		Affine ImageScaler ParametricSoftplus Scale ScaledTanh`, keepsShapeAndType)
+	t.add(onnx, "Softmax LogSoftmax Hardmax", softmaxRule)
+	t.add(onnx, "Identity MemcpyFromHost MemcpyToHost", func(c *shape.Call) { c.Set(0, c.In(0)) })
+	t.add(onnx, "Dropout", dropoutRule)
+	t.add(onnx, "Clip", clipRule)
+	t.add(onnx, "Cast", func(c *shape.Call) { castTo(c, castTarget(c)) })
+	t.add(onnx, "CastLike", func(c *shape.Call) { castTo(c, c.Type(1)) })
+	t.add(onnx, "BitCast", bitCastRule)
+
+	t.add(onnx, "Abs", unaryRule(absElem))
+	t.add(onnx, "Neg", unaryRule(negElem))
+	t.add(onnx, "Relu", unaryRule(reluElem))
+	t.add(onnx, "Sign", unaryRule(signElem))
+	t.add(onnx, "Reciprocal", unaryRule(reciprocalElem))
+	t.add(onnx, "Not BitwiseNot", unaryRule(notElem))
+	t.add(onnx, "Sqrt", unaryRule(risingFunction(math.Sqrt)))
+	t.add(onnx, "Exp", unaryRule(risingFunction(math.Exp)))
+	t.add(onnx, "Log", unaryRule(risingFunction(math.Log)))
+	t.add(onnx, "Floor", unaryRule(roundingFunction(math.Floor, fraction.floor)))
+	t.add(onnx, "Ceil", unaryRule(roundingFunction(math.Ceil, fraction.ceil)))
+	t.add(onnx, "Round", unaryRule(roundingFunction(math.RoundToEven, fraction.roundToEven)))
+	t.add(onnx, "IsNaN", func(c *shape.Call) { mapInput(c, ir.Bool, isNaNElem) })
+	t.add(onnx, "IsInf", func(c *shape.Call) { mapInput(c, ir.Bool, isInfElem) })
+}
+
+func keepsShapeAndType(c *shape.Call) { c.OutLike(0, c.Type(0), c.In(0)) }
+
+func unaryRule(fold unaryFold) shape.Rule {
+	return func(c *shape.Call) { mapInput(c, c.Type(0), fold) }
+}
+
+func mapInput(c *shape.Call, dtype ir.DType, fold unaryFold) {
+	out := c.OutLike(0, dtype, c.In(0))
+	if c.In(0).Data == nil || !isRealType(dtype) {
+		return
+	}
+	c.Fold(out, []int{0}, func(args [][]shape.Elem) []shape.Elem {
+		return mapElems(len(args[0]), func(i int) shape.Elem { return fold(c, c.Type(0), args[0][i]) })
+	})
+}
+
+func softmaxRule(c *shape.Call) {
+	keepsShapeAndType(c)
+	if in := c.In(0); in.Ranked && c.Attr("axis") != nil {
+		// Before opset 13 the axis is where the input is cut into a matrix, which may be its end.
+		if axis := c.Int("axis", 0); c.Opset >= 13 || axis != int64(len(in.Dims)) {
+			c.Axis(axis, len(in.Dims))
+		}
+	}
+}
+
+func dropoutRule(c *shape.Call) {
+	keepsShapeAndType(c)
+	mask := ir.Bool
+	if c.Opset < 10 {
+		mask = c.Type(0)
+	}
+	c.OutLike(1, mask, c.In(0))
+}
+
+func clipRule(c *shape.Call) {
+	dtype, inputs := c.Type(0), []int{0}
+	out := c.OutLike(0, dtype, c.In(0))
+	for i := 1; i <= 2; i++ {
+		if c.Has(i) {
+			inputs = append(inputs, i)
+		}
+	}
+	sharedType(c, inputs)
+	limits := [...]binaryFold{1: maxElems, 2: minElems}
+	foldPartly(c, out, inputs, func(args []smallTensor, _ []int) []shape.Elem {
+		for _, limit := range args[1:] {
+			if len(limit.elems) != 1 {
+				return nil
+			}
+		}
+		return mapElems(len(args[0].elems), func(at int) shape.Elem {
+			e := args[0].elems[at]
+			for i, name := range []string{"min", "max"} {
+				if limit := c.Floats(name); len(limit) > 0 {
+					e = limits[i+1](c, dtype, e, castElem(c, ir.Float32, dtype, shape.Elem{Float: float64(limit[0])}))
+				}
+			}
+			for j, i := range inputs[1:] {
+				e = limits[i](c, dtype, e, args[j+1].elems[0])
+			}
+			return e
+		})
+	})
+}
+
+// castTarget reads the attribute "to", which opset 1 spells as a name.
+func castTarget(c *shape.Call) ir.DType {
+	if c.Attr("to") == nil {
+		c.Invalid("the attribute \"to\" is missing")
+	}
+	name := strings.ToLower(c.Text("to", ""))
+	switch name {
+	case "float":
+		return ir.Float32
+	case "double":
+		return ir.Float64
+	}
+	if named := ir.DTypeNamed(name); named != ir.Undefined {
+		return named
+	}
+	return typeAttribute(c, "to", ir.Undefined)
+}
+
+// typeAttribute returns the element type that an attribute names, or fallback if it is absent.
+func typeAttribute(c *shape.Call, name string, fallback ir.DType) ir.DType {
+	if c.Attr(name) == nil {
+		return fallback
+	}
+	number := c.Int(name, 0)
+	if number <= 0 {
+		c.Invalid("the attribute %q names no element type", name)
+	}
+	if ir.DTypeOf(number) == ir.Undefined {
+		c.GiveUp("element type %d is newer than this version of memplan", number)
+	}
+	return ir.DTypeOf(number)
+}
+
+func castTo(c *shape.Call, to ir.DType) {
+	from := c.Type(0)
+	convert := func(c *shape.Call, from ir.DType, e shape.Elem) shape.Elem { return castElem(c, from, to, e) }
+	switch {
+	case from == to:
+		c.OutLike(0, to, c.In(0)).Data = c.In(0).Data
+	case from == ir.Bool && isRealType(to): // 0 or 1, whatever the data
+		foldPartly(c, c.OutLike(0, to, c.In(0)), []int{0}, func(args []smallTensor, dims []int) []shape.Elem {
+			return mapElems(countOf(dims), func(i int) shape.Elem { return convert(c, from, args[0].elems[i]) })
+		})
+	default:
+		mapInput(c, to, convert)
+	}
+}
+
+func bitCastRule(c *shape.Call) {
+	from, to := c.Type(0), castTarget(c)
+	if from != ir.Undefined && from.Bits() != to.Bits() {
+		c.Invalid("%s and %s differ in width", from, to)
+	}
+	if from.IsInteger() && to.IsInteger() {
+		castTo(c, to)
+		return
+	}
+	c.OutLike(0, to, c.In(0))
+}
+
+// asDim makes a dimension of a value that the operator needs to be at least 0.
+func asDim(e sym.Expr) sym.Expr {
+	if e.Serial() == 0 || sym.Less(e, sym.Int(0)) {
+		return e
+	}
+	return sym.Max(e, sym.Int(0))
+}

@@ -1,0 +1,202 @@
+package rules
+
+import (
+	"math"
+	"slices"
+
+	"memplan/internal/shape"
+	"memplan/internal/sym"
+)
+
+// noLimit is where an index stops meaning a place: exporters write the ends of int64 for "all the way".
+const noLimit = 1 << 62
+
+// axisWindow is what Slice takes along one axis.
+type axisWindow struct{ first, step, length sym.Expr }
+
+func sliceRule(c *shape.Call) {
+	in := c.In(0)
+	// Whatever the bounds are, the result is no larger than the input.
+	if count, ok := in.Elements(); ok && in.Count != nil {
+		most := c.Fresh(0, count.Peak())
+		shapeless(c, in.DType).Count = &most
+	} else {
+		shapeless(c, in.DType)
+	}
+	dims := c.Dims(0)
+	windows := sliceWindows(c, dims)
+	lengths := make([]sym.Expr, len(dims))
+	for i, w := range windows {
+		lengths[i] = w.length
+	}
+	out := c.Out(0, in.DType, lengths...)
+	limitCount(c, out, in)
+	c.Offset = runOffset(dims, windows)
+	foldWindows(c, out, windows)
+}
+
+// limitCount records that out has at most the elements of in, if that says more than its dimensions do.
+func limitCount(c *shape.Call, out, in *shape.Info) {
+	if in.Count == nil {
+		return
+	}
+	if most := in.Count.Peak(); most < sym.Product(out.Dims).Peak() {
+		count := c.Fresh(0, most)
+		out.Count = &count
+	}
+}
+
+func wholeWindows(dims []sym.Expr) []axisWindow {
+	windows := make([]axisWindow, len(dims))
+	for i, d := range dims {
+		windows[i] = axisWindow{step: sym.Int(1), length: d}
+	}
+	return windows
+}
+
+func sliceWindows(c *shape.Call, dims []sym.Expr) []axisWindow {
+	windows := wholeWindows(dims)
+	if !listsAreKnown(c, 3, 1, 2, 4) {
+		for i, d := range dims {
+			windows[i] = unknownWindow(c, d.Peak())
+		}
+		return windows
+	}
+	starts, ends := intsOrAttribute(c, 1, "starts", -sym.Inf), intsOrAttribute(c, 2, "ends", -sym.Inf)
+	steps := slices.Repeat(sym.Ints(1), len(starts))
+	if c.Has(4) {
+		if given := c.IntsOf(4, -sym.Inf, sym.Inf); len(given) > 0 {
+			steps = given
+		}
+	}
+	listed := axesOrAttribute(c, 3)
+	axes := distinctAxes(c, listed, len(dims))
+	if len(listed) == 0 {
+		axes = axes[:min(len(axes), len(starts))]
+	}
+	if len(ends) != len(starts) || len(axes) != len(starts) || len(steps) != len(starts) {
+		c.Invalid("it has %d starts, %d ends and %d steps for %d axes", len(starts), len(ends), len(steps), len(axes))
+	}
+	for j, axis := range axes {
+		windows[axis] = sliceAxis(c, dims[axis], starts[j], ends[j], steps[j])
+	}
+	return windows
+}
+
+// listsAreKnown reports whether input axes holds constants and the other inputs have a known length, as far as they are given.
+func listsAreKnown(c *shape.Call, axes int, others ...int) bool {
+	for _, i := range others {
+		if c.Has(i) {
+			count, counted := c.In(i).Elements()
+			if _, fixed := count.Const(); !counted || !fixed {
+				return false
+			}
+		}
+	}
+	if !c.Has(axes) {
+		return true
+	}
+	if count, counted := c.In(axes).Elements(); counted && count.Is(0) {
+		return true
+	}
+	elems, known := c.Values(axes)
+	return known && !slices.ContainsFunc(elems, func(e shape.Elem) bool {
+		_, fixed := e.Int.Const()
+		return !fixed
+	})
+}
+
+func unknownWindow(c *shape.Call, most int64) axisWindow {
+	return axisWindow{c.Fresh(0, sym.Inf), c.Fresh(-sym.Inf, sym.Inf), c.Fresh(0, max(most, 0))}
+}
+
+func sliceAxis(c *shape.Call, size, start, end, step sym.Expr) axisWindow {
+	zero, one := sym.Int(0), sym.Int(1)
+	if step.Is(0) {
+		c.Invalid("a step is 0")
+	}
+	if n, fixed := step.Const(); fixed {
+		step = sym.Int(min(max(n, -noLimit), noLimit))
+	}
+	forwards := sym.LessEq(one, step)
+	if !forwards && !sym.Less(step, zero) {
+		return unknownWindow(c, size.Peak())
+	}
+	stride := absolute(step)
+	if signIsByData(start) || signIsByData(end) {
+		span := size
+		if distance := end.Sub(start); forwards && sym.LessEq(zero, distance) {
+			span = sym.Min(span, distance)
+		}
+		return unknownWindow(c, span.CeilDiv(stride).Peak())
+	}
+	// ONNX Runtime reads the largest integer as the far end, also when it steps backwards.
+	toFarEnd := end.Is(math.MaxInt32) || end.Is(math.MaxInt64)
+	var first, span sym.Expr
+	if forwards {
+		first, span = slicePlace(start, size, zero, size), size
+		if !toFarEnd {
+			span = slicePlace(end, size, zero, size)
+		}
+		span = span.Sub(first)
+	} else {
+		last, stop := size.Plus(-1), sym.Int(-1)
+		if first = slicePlace(start, size, zero, last); !toFarEnd {
+			stop = slicePlace(end, size, stop, last)
+		}
+		span = first.Sub(stop)
+	}
+	return axisWindow{first, step, sym.Max(span, zero).CeilDiv(stride)}
+}
+
+func signIsByData(index sym.Expr) bool {
+	lo, hi := index.Bounds()
+	return lo < 0 && hi >= 0 && index.Serial() > 0
+}
+
+// slicePlace turns an index that may count from the end of an axis into a place in lo..hi.
+func slicePlace(index, size, lo, hi sym.Expr) sym.Expr {
+	switch n, fixed := index.Const(); {
+	case fixed && n >= noLimit:
+		return hi
+	case fixed && n <= -noLimit:
+		return sym.Min(lo, hi)
+	}
+	return sym.Clamp(index.Add(size.Mul(sym.IsLess(index, sym.Int(0)))), lo, hi)
+}
+
+// runOffset returns where the windows' elements begin, if they are one unbroken run at a constant place.
+func runOffset(dims []sym.Expr, windows []axisWindow) *int64 {
+	offset, stride, inner := sym.Int(0), sym.Int(1), true
+	for i, w := range slices.Backward(windows) {
+		if !w.step.Is(1) || !inner && !w.length.Is(1) {
+			return nil
+		}
+		inner = inner && w.length.Same(dims[i])
+		offset, stride = offset.Add(w.first.Mul(stride)), stride.Mul(dims[i])
+	}
+	if n, fixed := offset.Const(); fixed {
+		return &n
+	}
+	return nil
+}
+
+// foldWindows gives out the elements of the first input that the windows take.
+func foldWindows(c *shape.Call, out *shape.Info, windows []axisWindow) {
+	foldTensors(c, out, []int{0}, func(args []smallTensor, dims []int) []shape.Elem {
+		base, strides := 0, stridesOf(args[0].dims)
+		for i, w := range windows {
+			first, fixedFirst := w.first.Const()
+			step, fixedStep := w.step.Const()
+			if dims[i] == 1 {
+				step = 0
+			}
+			if !fixedFirst || !fixedStep || min(first, first+step*int64(dims[i]-1)) < 0 || max(first, first+step*int64(dims[i]-1)) >= int64(args[0].dims[i]) {
+				return nil
+			}
+			base += int(first) * strides[i]
+			strides[i] *= int(step)
+		}
+		return mapPositions(dims, func(position []int) shape.Elem { return args[0].elems[base+flatIndex(position, strides)] })
+	})
+}
