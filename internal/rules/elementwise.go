@@ -12,7 +12,7 @@ import (
 func (t table) addUnaryRules() {
 	t.add(onnx, `Acos Acosh Asin Asinh Atan Atanh Cos Cosh Erf Sin Sinh Tan Tanh
 		Celu Elu Gelu HardSigmoid HardSwish LeakyRelu Mish Selu Shrink Sigmoid Softplus Softsign Swish ThresholdedRelu
-		Affine ImageScaler ParametricSoftplus Scale ScaledTanh`, keepsShapeAndType)
+		Affine ImageScaler ParametricSoftplus Scale ScaledTanh`, keepsShape)
 	t.add(onnx, "Softmax LogSoftmax Hardmax", softmaxRule)
 	t.add(onnx, "Identity MemcpyFromHost MemcpyToHost", func(c *shape.Call) { c.Set(0, c.In(0)) })
 	t.add(onnx, "Dropout", dropoutRule)
@@ -37,8 +37,6 @@ func (t table) addUnaryRules() {
 	t.add(onnx, "IsInf", func(c *shape.Call) { mapInput(c, ir.Bool, isInfElem) })
 }
 
-func keepsShapeAndType(c *shape.Call) { c.OutLike(0, c.Type(0), c.In(0)) }
-
 func unaryRule(fold unaryFold) shape.Rule {
 	return func(c *shape.Call) { mapInput(c, c.Type(0), fold) }
 }
@@ -54,7 +52,7 @@ func mapInput(c *shape.Call, dtype ir.DType, fold unaryFold) {
 }
 
 func softmaxRule(c *shape.Call) {
-	keepsShapeAndType(c)
+	keepsShape(c)
 	if in := c.In(0); in.Ranked && c.Attr("axis") != nil {
 		// Before opset 13 the axis is where the input is cut into a matrix, which may be its end.
 		if axis := c.Int("axis", 0); c.Opset >= 13 || axis != int64(len(in.Dims)) {
@@ -64,7 +62,7 @@ func softmaxRule(c *shape.Call) {
 }
 
 func dropoutRule(c *shape.Call) {
-	keepsShapeAndType(c)
+	keepsShape(c)
 	mask := ir.Bool
 	if c.Opset < 10 {
 		mask = c.Type(0)

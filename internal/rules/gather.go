@@ -214,7 +214,7 @@ func foldScatter(c *shape.Call, out *shape.Info, locate func(data, indices small
 }
 
 func tensorScatterRule(c *shape.Call) {
-	keepsShapeAndType(c)
+	keepsShape(c)
 	cache := c.DimsOfRank(0, 2, ir.MaxRank)
 	axis := c.Axis(c.Int("axis", -2), len(cache))
 	for i, d := range c.DimsOfRank(1, len(cache), len(cache)) {

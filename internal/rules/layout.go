@@ -118,7 +118,7 @@ func spaceToDepthRule(c *shape.Call) {
 }
 
 func reverseSequenceRule(c *shape.Call) {
-	keepsShapeAndType(c)
+	keepsShape(c)
 	dims := c.DimsOfRank(0, 2, ir.MaxRank)
 	c.Agree("the batch and the number of lengths", dims[c.Axis(c.Int("batch_axis", 1), 2)], c.DimsOfRank(1, 1, 1)[0])
 }

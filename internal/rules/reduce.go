@@ -64,7 +64,7 @@ func reduceRule(reduce reducer) shape.Rule {
 			reduced = axisSet(c, axes, len(c.Dims(0)))
 		case c.Int("noop_with_empty_axes", 0) != 0:
 			if !in.Ranked || in.Count != nil {
-				keepsShapeAndType(c)
+				keepsShape(c)
 				return
 			}
 		case !in.Ranked && !keep:
