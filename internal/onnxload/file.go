@@ -1,0 +1,144 @@
+// Package onnxload turns ONNX bytes into an ir.Model. It steps over the weights, and a constant's
+// elements are read only when someone asks for them.
+package onnxload
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"memplan/internal/diag"
+	"memplan/internal/ir"
+)
+
+// File is a loaded model. Its constants can be read until Close.
+type File struct {
+	Model *ir.Model
+
+	src    io.ReaderAt
+	size   int64
+	folder folder
+	close  func() error
+}
+
+// Open loads the model at path, or from standard input if path is "-". Its errors start with the path.
+func Open(path string) (*File, error) {
+	if path == "-" {
+		return FromReader(os.Stdin)
+	}
+	f, err := open(path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", diag.Text(path), err)
+	}
+	return f, nil
+}
+
+// FromReader loads a model from standard input, by way of a temporary file. It has no folder to hold
+// external data.
+func FromReader(stdin io.Reader) (*File, error) {
+	f, err := spool(stdin)
+	if err != nil {
+		return nil, fmt.Errorf("standard input: %w", err)
+	}
+	return f, nil
+}
+
+// FromBytes loads a model from memory. External data is looked for in dir, or nowhere if dir is "".
+func FromBytes(data []byte, dir string) (*File, error) {
+	return load(&File{src: bytes.NewReader(data), size: int64(len(data)), folder: folder{dir: dir}})
+}
+
+// Close releases the file.
+func (f *File) Close() error {
+	if f.close == nil {
+		return nil
+	}
+	return f.close()
+}
+
+func open(path string) (*File, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	info, err := file.Stat()
+	if err == nil && info.Mode().IsRegular() {
+		return load(&File{src: file, size: info.Size(), folder: folderOf(path), close: file.Close})
+	}
+	defer file.Close() //nolint:errcheck // it was only read
+	switch {
+	case err != nil:
+		return nil, unreadable(err)
+	case info.IsDir():
+		return nil, notAFile(path)
+	}
+	return spool(file)
+}
+
+func spool(stream io.Reader) (*File, error) {
+	buffered := bufio.NewReaderSize(stream, 256<<10)
+	head, err := buffered.Peek(sniffBytes)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, unreadable(err)
+	}
+	if foreign := identify(head); foreign != nil { // before an endless stream can fill the disk
+		return nil, foreign
+	}
+	temp, err := os.CreateTemp("", "memplan-*.onnx")
+	if err != nil {
+		return nil, unspooled(err)
+	}
+	f := &File{src: temp, close: temp.Close}
+	// Where an open file can be unlinked, not even a kill leaves it behind.
+	if os.Remove(temp.Name()) != nil {
+		f.close = func() error { return errors.Join(temp.Close(), os.Remove(temp.Name())) }
+	}
+	if f.size, err = io.Copy(temp, io.LimitReader(buffered, maxFileBytes+1)); err != nil {
+		_ = f.Close()
+		return nil, unspooled(err)
+	}
+	return load(f)
+}
+
+// load fills in f.Model, or closes f.
+func load(f *File) (*File, error) {
+	r := f.reader()
+	if f.size > maxFileBytes {
+		r.fail(diag.New(diag.Limit, "the file is larger than %d GiB, which is the limit", maxFileBytes>>30).
+			Try("save the model with its weights as external data"))
+	}
+	if f.Model = build(f, r); r.err == nil {
+		return f, nil
+	}
+	if foreign := identify(f.reader().bytes(span{0, min(f.size, sniffBytes)})); foreign != nil {
+		r.err = foreign
+	}
+	_ = f.Close()
+	return nil, r.err
+}
+
+func (f *File) reader() *reader { return &reader{src: f.src, size: f.size} }
+
+// withoutPath drops the path from a system error, so that messages do not depend on where a model lies.
+func withoutPath(err error) error {
+	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
+		return pathErr.Err
+	}
+	return err
+}
+
+func unreadable(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return diag.New(diag.BadFile, "there is no such file")
+	}
+	return diag.New(diag.BadFile, "the file cannot be read: %v", withoutPath(err))
+}
+
+func unspooled(err error) error {
+	return diag.New(diag.BadFile, "the model cannot be copied to a temporary file: %v", withoutPath(err)).
+		Try("give the model's path, or set TMPDIR to a folder with room for it")
+}
