@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"memplan/internal/ir"
 	"memplan/internal/shape"
 	"memplan/internal/sym"
 )
@@ -70,7 +71,7 @@ func linearAttention(c *shape.Call) {
 	// ONNX Runtime also takes fewer query heads than value heads, and then gives a result for each of the latter.
 	q.heads = sym.Max(q.heads, v.heads)
 	c.Out(0, c.Type(0), q.ofSize(v.size).joined()...)
-	c.Out(1, typeOfInputOr(3, 0)(c), q.batch, v.heads, q.size, v.size)
+	c.Out(1, typeOfInputOr(3, 0)(c), withStateWindow(c, q.batch, v.heads, q.size, v.size)...)
 }
 
 // groupedQueries returns the heads and size of the queries in a last dimension that, without a
@@ -111,7 +112,9 @@ func groupQueryAttention(c *shape.Call) {
 	if sym.Less(total, added) {
 		c.Invalid("the total length, %s, must count the %s new tokens too", total, added)
 	}
-	cache.length = sym.Max(cache.length, total)
+	if c.Int("sliding_window_cache", 0) == 0 {
+		cache.length = sym.Max(cache.length, total)
+	}
 	c.Out(1, typeOfInputOr(3, 0)(c), cache.apart()...)
 	c.Out(2, typeOfInputOr(4, 0)(c), cache.apart()...)
 	c.Out(3, c.Type(0), q.ofSize(total).apart()...)
@@ -120,7 +123,9 @@ func groupQueryAttention(c *shape.Call) {
 // updatesCaches shapes outputs 1 and 2 like the key cache in input past and the value cache after it.
 func updatesCaches(c *shape.Call, past int) {
 	for i := range 2 {
-		c.OutLike(1+i, c.Type(past+i), c.In(past+i))
+		if c.Output(1+i) != ir.NoValue {
+			c.OutLike(1+i, c.Type(past+i), c.In(past+i))
+		}
 	}
 }
 
@@ -133,6 +138,9 @@ func pagedAttention(c *shape.Call) {
 	updatesCaches(c, 3)
 	tokens := c.DimsOfRank(0, 2, 2)
 	heads, size := groupedQueries(c, tokens[1])
+	if values := c.Int("v_head_size", 0); values > 0 {
+		size = sym.Int(values)
+	}
 	c.Out(0, c.Type(0), tokens[0], heads.Mul(size))
 }
 

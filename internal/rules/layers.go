@@ -27,10 +27,17 @@ func (t table) addLayerRules() {
 	t.addVisionRules()
 	t.addTrainingRules()
 	t.addMLRules()
+	t.addContribRules()
+	t.addExperimentalRules()
 }
 
 // keepsShape is the rule of a layer whose result has the type and shape of its first input.
 func keepsShape(c *shape.Call) { c.OutLike(0, c.Type(0), c.In(0)) }
+
+func keepsShapeTwice(c *shape.Call) {
+	keepsShape(c)
+	c.OutLike(1, c.Type(0), c.In(0))
+}
 
 // converts is keepsShape with another element type.
 func converts(result resultType) shape.Rule {

@@ -24,6 +24,8 @@ func (t table) addMatMulRules() {
 	t.add(microsoft, "QGemm", gemm(3, qGemmType))
 	t.add(microsoft, "GemmFloat8", gemm(1, func(c *shape.Call) ir.DType { return typeInAttr(c, "dtype", ir.Float32) }))
 	t.add(microsoft, "MatMulNBits MatMulBnb4", packedMatMul)
+	t.add(microsoft, "MatMulNBitsMlp", packedProjections("N"))
+	t.add(microsoft, "MatMulNBitsQkv", packedProjections("Nq", "Nkv", "Nkv"))
 }
 
 const innerDims = "the inner dimensions of the product"
@@ -108,6 +110,17 @@ func packedMatMul(c *shape.Call) {
 	}
 	c.Agree(innerDims, a[len(a)-1], inner)
 	c.Out(0, c.Type(0), withLastDim(a, columns)...)
+}
+
+// packedProjections gives a product as wide as each attribute says, and then the sum of the input and its residual.
+func packedProjections(widths ...string) shape.Rule {
+	return func(c *shape.Call) {
+		a := c.DimsOfRank(0, 1, ir.MaxRank)
+		for i, width := range widths {
+			c.Out(i, c.Type(0), withLastDim(a, countInAttr(c, width))...)
+		}
+		c.Out(len(widths), c.Type(0), a...)
+	}
 }
 
 func determinant(c *shape.Call) {

@@ -18,7 +18,8 @@ func (t table) addNormRules() {
 	t.add(microsoft, "SkipLayerNormalization SkipSimplifiedLayerNormalization", skipLayerNorm)
 	t.add(microsoft, "EmbedLayerNormalization", embedLayerNorm(typeOfInput(2)))
 	t.add(microsoft, "QEmbedLayerNormalization", embedLayerNorm(fixedType(ir.Float32)))
-	t.add(microsoft, "GroupNorm SkipGroupNorm", skipGroupNorm)
+	t.add(microsoft, "GroupNorm SkipGroupNorm", keepsShapeTwice)
+	t.add(microsoft, "GatedRMSNorm", keepsShape)
 
 	t.add(channelsLastDomain, "BatchNormalization", batchNorm)
 	t.add(channelsLastDomain, "InstanceNormalization LRN", keepsShape)
@@ -62,11 +63,6 @@ func skipLayerNorm(c *shape.Call) {
 			c.Out(i, ir.Float32, normStatistics(c, -1)...)
 		}
 	}
-}
-
-func skipGroupNorm(c *shape.Call) {
-	keepsShape(c)
-	c.OutLike(1, c.Type(0), c.In(0))
 }
 
 func embedLayerNorm(result resultType) shape.Rule {

@@ -1,6 +1,9 @@
 package rules
 
 import (
+	"slices"
+
+	"memplan/internal/ir"
 	"memplan/internal/shape"
 	"memplan/internal/sym"
 )
@@ -37,11 +40,22 @@ func recurrentLayer(c *shape.Call) {
 	c.Out(2, dtype, last...)
 }
 
-// causalConvWithState carries the last positions of its input, one fewer than the kernel has, to the next call.
+// causalConvWithState carries to the next call as many of its last positions as the kernel looks back.
 func causalConvWithState(c *shape.Call) {
 	keepsShape(c)
-	x := imageInput(c, 0, channelsFirst)
-	weights := c.DimsOfRank(1, len(x.spatial)+2, len(x.spatial)+2)
-	c.Agree("the channels of the input and those that the weights expect", x.channels, weights[0])
-	c.Out(1, c.Type(0), withLastDim(c.Dims(0), weights[len(weights)-1].Plus(-1))...)
+	state, kernel := slices.Clone(c.DimsOfRank(0, 3, ir.MaxRank)), c.DimsOfRank(1, 3, ir.MaxRank)
+	axis := len(state) - 1
+	if c.Int("channels_last", 0) != 0 {
+		axis = 1
+	}
+	state[axis] = kernel[len(kernel)-1].Plus(-1).Mul(countInAttrOr(c, "dilation", 1))
+	c.Out(1, c.Type(0), withStateWindow(c, state...)...)
+}
+
+// withStateWindow adds the leading axis on which ONNX Runtime may keep the states of several steps.
+func withStateWindow(c *shape.Call, state ...sym.Expr) []sym.Expr {
+	if steps := c.Int("state_window", 0); steps > 0 {
+		return append(sym.Ints(steps), state...)
+	}
+	return state
 }

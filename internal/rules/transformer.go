@@ -14,7 +14,7 @@ func (t table) addTransformerRules() {
 	t.add(microsoft, "PackedAttention", packedAttention)
 	t.add(microsoft, "PackedMultiHeadAttention", packedMultiHeadAttention)
 	t.add(microsoft, "DecoderAttention", decoderAttention)
-	t.add(microsoft, "LongformerAttention QOrderedLongformerAttention RotaryEmbedding MoE QMoE", keepsShape)
+	t.add(microsoft, "LongformerAttention QOrderedLongformerAttention RotaryEmbedding MRotaryEmbedding MoE QMoE", keepsShape)
 	t.add(microsoft, "QOrderedAttention", func(c *shape.Call) {
 		c.Out(0, c.Type(0), withLastDim(c.DimsOfRank(0, 3, 3), c.DimsOfRank(7, 2, 2)[1])...)
 	})
@@ -22,6 +22,7 @@ func (t table) addTransformerRules() {
 		c.OutLike(0, c.Type(1), c.In(1))
 		c.OutLike(1, c.Type(3), c.In(3))
 	})
+	t.add(microsoft, "LinearAttentionGate", keepsShapeTwice)
 	t.add(microsoft, "RelativePositionBias", func(c *shape.Call) {
 		c.Out(0, c.Type(0), sym.Int(1), c.DimsOfRank(0, 2, 2)[1], c.IntOf(1, 0, sym.Inf), c.IntOf(2, 0, sym.Inf))
 	})

@@ -1,0 +1,117 @@
+package rules
+
+import (
+	"slices"
+
+	"memplan/internal/ir"
+	"memplan/internal/shape"
+	"memplan/internal/sym"
+)
+
+// addContribRules covers ONNX Runtime's own operators that belong to no family of layers.
+func (t table) addContribRules() {
+	t.add(microsoft, "Gelu FastGelu QuickGelu BiasGelu BiasAdd BiasSoftmax GatedAdd Inverse", keepsShape)
+	t.add(onnx, "MemcpyFromHost MemcpyToHost", func(c *shape.Call) { c.Set(0, c.In(0)) })
+	t.add(microsoft, "ComplexMul ComplexMulConj", broadcastsInputs(typeOfInput(0), 0, 1))
+	t.add(microsoft, "BiasDropout", func(c *shape.Call) {
+		keepsShape(c)
+		c.OutLike(1, ir.Bool, c.In(0))
+	})
+	t.add(microsoft, "BiasSplitGelu", func(c *shape.Call) {
+		x := c.DimsOfRank(0, 3, 3)
+		c.Out(0, c.Type(0), withLastDim(x, splitEvenly(c, "the hidden size", x[2], sym.Int(2)))...)
+	})
+	t.add(microsoft, "NGramRepeatBlock", func(c *shape.Call) { c.OutLike(0, c.Type(1), c.In(1)) })
+	t.add(microsoft, "CDist", func(c *shape.Call) { c.Out(0, c.Type(0), c.DimsOfRank(0, 2, 2)[0], c.DimsOfRank(1, 2, 2)[0]) })
+	t.add(microsoft, "MurmurHash3", converts(func(c *shape.Call) ir.DType {
+		if c.Int("positive", 1) == 1 {
+			return ir.Uint32
+		}
+		return ir.Int32
+	}))
+	t.add(microsoft, "UnfoldTensor", unfoldTensor)
+
+	t.add(microsoft, "Trilu", keepsShape)
+	t.add(microsoft, "GatherND", t.asStandard("GatherND", 11, 2))
+	t.add(microsoft, "Range", withUnitStep(t.asStandard("Range", 11, 3)))
+	t.add(microsoft, "Pad", t.asStandard("Pad", 11, 3))
+	t.add(microsoft, "ExpandDims", t.asStandard("Unsqueeze", 13, 2))
+	t.add(microsoft, "TorchEmbedding", t.asStandard("Gather", 13, 2))
+	t.add(microsoft, "QLinearReduceMean", t.asStandard("ReduceMean", 11, 1))
+
+	t.add(channelsLastDomain, "Resize", t[shape.Op{Name: "Resize"}])
+	t.add(channelsLastDomain, "DepthToSpace", withChannelsLast(t[shape.Op{Name: "DepthToSpace"}]))
+	t.add(channelsLastDomain, "SpaceToDepth", withChannelsLast(t[shape.Op{Name: "SpaceToDepth"}]))
+	t.add(blockedDomain, "ReorderInput", reorderInput)
+	t.add(blockedDomain, "ReorderOutput", reorderOutput)
+	t.add(blockedDomain, "Upsample", blockedUpsample)
+}
+
+// asStandard returns the rule of a default-domain operator at one opset, applied to a node's first few inputs.
+func (t table) asStandard(name string, opset int32, inputs int) shape.Rule {
+	rule := t[shape.Op{Name: name}]
+	return func(c *shape.Call) {
+		node := *c.Node
+		node.Opset = opset
+		c.Node, c.Args = &node, c.Args[:min(inputs, len(c.Args))]
+		rule(c)
+	}
+}
+
+// withUnitStep supplies the third input of a Range that leaves it out.
+func withUnitStep(rule shape.Rule) shape.Rule {
+	return func(c *shape.Call) {
+		if !c.Has(2) {
+			step := shape.Tensor(c.Type(0))
+			step.Data = shape.Known([]shape.Elem{{Int: sym.Int(1), Float: 1}})
+			c.Args = []*shape.Info{c.In(0), c.In(1), step}
+		}
+		rule(c)
+	}
+}
+
+// withChannelsLast adapts a rule that takes one batch of images and gives another.
+func withChannelsLast(rule shape.Rule) shape.Rule {
+	return func(c *shape.Call) {
+		x := imageInput(c, 0, channelsLast)
+		c.Args = []*shape.Info{shape.Tensor(c.Type(0), imageShape{batch: x.batch}.resized(x.channels, x.spatial)...)}
+		rule(c)
+		if len(c.Results) > 0 {
+			dims := c.Results[0].Dims
+			c.Out(0, c.Type(0), x.resized(dims[1], dims[2:])...)
+		}
+	}
+}
+
+func unfoldTensor(c *shape.Call) {
+	dims, size := slices.Clone(c.Dims(0)), countInAttr(c, "size")
+	axis := c.Axis(c.Int("dim", -1), len(dims))
+	if sym.Less(dims[axis], size) {
+		c.Invalid("a slice has %s elements, and the axis has only %s", size, dims[axis])
+	}
+	dims[axis] = windowAxis{reach: size, stride: countInAttrOr(c, "step", 1)}.positions(dims[axis])
+	c.Out(0, c.Type(0), append(dims, size)...)
+}
+
+// reorderInput pads the channels to whole blocks of 8 or 16, as the processor that optimised the model had them.
+func reorderInput(c *shape.Call) {
+	x := imageInput(c, 0, channelsByAttr)
+	padded := func(block int64) sym.Expr { return x.channels.CeilDiv(sym.Int(block)).Scale(block) }
+	channels := sym.Select(c.Fresh(0, 1), padded(16), padded(8))
+	c.Out(0, c.Type(0), imageShape{batch: x.batch}.resized(channels, x.spatial)...)
+}
+
+func reorderOutput(c *shape.Call) {
+	x := imageInput(c, 0, channelsFirst)
+	x.channelsLast = c.Int("channels_last", 0) != 0
+	c.Out(0, c.Type(0), x.resized(countInAttr(c, "channels"), x.spatial)...)
+}
+
+func blockedUpsample(c *shape.Call) {
+	dims := slices.Clone(c.Dims(0))
+	scales := perAxisAttr(c, "scales", len(dims), 1)
+	for i := range dims {
+		dims[i] = dims[i].Mul(scales.at(i, 1))
+	}
+	c.Out(0, c.Type(0), dims...)
+}
