@@ -11,7 +11,6 @@ import (
 // addContribRules covers ONNX Runtime's own operators that belong to no family of layers.
 func (t table) addContribRules() {
 	t.add(microsoft, "Gelu FastGelu QuickGelu BiasGelu BiasAdd BiasSoftmax GatedAdd Inverse", keepsShape)
-	t.add(onnx, "MemcpyFromHost MemcpyToHost", func(c *shape.Call) { c.Set(0, c.In(0)) })
 	t.add(microsoft, "ComplexMul ComplexMulConj", broadcastsInputs(typeOfInput(0), 0, 1))
 	t.add(microsoft, "BiasDropout", func(c *shape.Call) {
 		keepsShape(c)
@@ -30,6 +29,9 @@ func (t table) addContribRules() {
 		return ir.Int32
 	}))
 	t.add(microsoft, "UnfoldTensor", unfoldTensor)
+
+	t.add(onnx, "GRUUnit", keepsShape) // this and the next were experimental in ONNX before 1.5
+	t.add(onnx, "ConstantFill GivenTensorFill", fillTensor)
 
 	t.add(microsoft, "Trilu", keepsShape)
 	t.add(microsoft, "GatherND", t.asStandard("GatherND", 11, 2))
@@ -114,4 +116,18 @@ func blockedUpsample(c *shape.Call) {
 		dims[i] = dims[i].Mul(scales.at(i, 1))
 	}
 	c.Out(0, c.Type(0), dims...)
+}
+
+// fillTensor takes its shape from an attribute, or from its input's contents or shape and extra_shape.
+func fillTensor(c *shape.Call) {
+	dims := sym.Ints(c.Ints("shape")...)
+	if c.Has(0) {
+		if c.Int("input_as_shape", 0) != 0 {
+			dims = c.IntsOf(0, 0, sym.Inf)
+		} else {
+			dims = c.Dims(0)
+		}
+		dims = append(dims, sym.Ints(c.Ints("extra_shape")...)...)
+	}
+	c.Out(0, typeInAttr(c, "dtype", ir.Float32), dims...)
 }

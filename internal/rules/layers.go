@@ -28,7 +28,6 @@ func (t table) addLayerRules() {
 	t.addTrainingRules()
 	t.addMLRules()
 	t.addContribRules()
-	t.addExperimentalRules()
 }
 
 // keepsShape is the rule of a layer whose result has the type and shape of its first input.

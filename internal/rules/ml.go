@@ -22,7 +22,6 @@ func (t table) addMLRules() {
 	t.add(onnxML, "DictVectorizer", dictVectorizer)
 	t.add(onnxML, "CastMap", castMap)
 	t.add(onnxML, "ZipMap", zipMap)
-	t.add(onnx, "TfIdfVectorizer", tfIdfVectorizer)
 
 	t.add(onnxML, "LinearClassifier", classifier(linearScores))
 	t.add(onnxML, "SVMClassifier", classifier(supportVectorScores))
@@ -128,19 +127,6 @@ func zipMap(c *shape.Call) {
 		rows = featureRows(c)
 	}
 	c.Set(0, &shape.Info{Kind: ir.SequenceKind, Seq: &shape.Sequence{Len: rows, Each: &shape.Info{Kind: ir.MapKind}}})
-}
-
-func tfIdfVectorizer(c *shape.Call) {
-	places := c.Ints("ngram_indexes")
-	if len(places) == 0 {
-		c.Invalid("attribute ngram_indexes is missing")
-	}
-	width := sym.Int(slices.Max(places)).Plus(1)
-	if dims := c.DimsOfRank(0, 0, 2); len(dims) == 2 {
-		c.Out(0, ir.Float32, dims[0], width)
-	} else {
-		c.Out(0, ir.Float32, width)
-	}
 }
 
 // classifier gives a label and a row of scores for each row of features.
