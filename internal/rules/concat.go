@@ -10,7 +10,7 @@ import (
 func concatRule(c *shape.Call) {
 	inputs := allInputs(c)
 	dtype := sharedType(c, inputs)
-	total, countsSayMore := concatCount(c)
+	total := concatCount(c)
 	shapeless(c, dtype).Count = total
 	if c.Opset >= 4 && c.Attr("axis") == nil {
 		c.Invalid("the attribute \"axis\" is missing")
@@ -33,7 +33,7 @@ func concatRule(c *shape.Call) {
 		}
 	}
 	out := c.Out(0, dtype, dims...)
-	if countsSayMore && total != nil {
+	if total != nil {
 		keepCount(out, &shape.Info{Count: total})
 	}
 	foldPartly(c, out, inputs, func(args []smallTensor, dims []int) []shape.Elem {
@@ -51,19 +51,19 @@ func concatRule(c *shape.Call) {
 }
 
 // concatCount adds up the inputs' elements, if some input's dimensions do not tell its count.
-func concatCount(c *shape.Call) (total *sym.Expr, needed bool) {
+func concatCount(c *shape.Call) *sym.Expr {
 	if !slices.ContainsFunc(c.Args, func(in *shape.Info) bool { return in.Count != nil }) {
-		return nil, false
+		return nil
 	}
 	var sum sym.Expr
 	for _, in := range c.Args {
 		count, ok := in.Elements()
 		if !ok {
-			return nil, false
+			return nil
 		}
 		sum = sum.Add(count)
 	}
-	return &sum, true
+	return &sum
 }
 
 func splitRule(c *shape.Call) {

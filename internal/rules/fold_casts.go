@@ -34,13 +34,9 @@ func unknownElem(c *shape.Call, t ir.DType) shape.Elem {
 	return shape.Elem{Int: c.Fresh(lo, hi)}
 }
 
-// liesWithin reports whether e stays in lo..hi. Named dimensions without a limit occur only where
-// shapes are spelled for a reader, and there they count as small.
 func liesWithin(e sym.Expr, lo, hi int64) bool {
 	least, most := e.Bounds()
-	_, constant := e.Const()
-	named := !constant && e.Serial() == 0
-	return !e.Overflowed() && (least >= lo || named && least == -sym.Inf) && (most <= hi || named && most == sym.Inf)
+	return !e.Overflowed() && least >= lo && most <= hi
 }
 
 // intElem returns the result of arithmetic in type t, which is not known if it may have overflowed.
