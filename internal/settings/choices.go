@@ -10,6 +10,8 @@ import (
 	"memplan/internal/plan"
 )
 
+const generic = "generic"
+
 // Choice is one setting as it is typed: --Flag Value, or --Flag Name=Value.
 type Choice struct{ Flag, Name, Value string }
 
@@ -48,7 +50,11 @@ func (s Settings) Choices() []Choice {
 
 // Departures describes each choice of s that base does not make: "--dim batch=8, not 1".
 func (s Settings) Departures(base Settings) []string {
-	before := map[Choice]string{{Flag: "effort"}: "1"}
+	// A plan may leave these out at their defaults.
+	before := map[Choice]string{
+		{Flag: "effort"}: "1", {Flag: "target"}: generic, {Flag: "fuse"}: string(plan.FuseNone),
+		{Flag: "strategy"}: string(plan.Best), {Flag: "schedule"}: string(plan.ModelOrder),
+	}
 	for _, c := range base.Choices() {
 		before[Choice{Flag: c.Flag, Name: c.Name}] = c.Value
 	}

@@ -29,6 +29,9 @@ func ParseCount(text string) (int64, error) {
 	return n, err
 }
 
+// ParsePositive reads a whole number of 1 or more.
+func ParsePositive(text string) (int64, error) { return positive(parseInt(text)) }
+
 func parseInt(text string) (int64, error) {
 	text = strings.TrimSpace(text)
 	n, err := strconv.ParseInt(strings.ReplaceAll(text, "_", ""), 10, 64)
@@ -119,3 +122,6 @@ func parseList[T any](text, separators string, parse func(string) (T, error)) ([
 	}
 	return list, nil
 }
+
+// IsTargetFile tells a target file's path from a built-in name, which has no dot or slash.
+func IsTargetFile(target string) bool { return strings.ContainsAny(target, `./\`) }

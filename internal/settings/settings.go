@@ -22,14 +22,20 @@ type Settings struct {
 
 // Of returns the settings that make p again. Dimensions that p assumed stay unbound.
 func Of(p *plan.Plan) Settings {
+	s := AsPlanned(p)
+	for _, name := range p.AssumedDims {
+		delete(s.Dims, name)
+	}
+	return s
+}
+
+// AsPlanned is Of with the assumed dimensions bound too.
+func AsPlanned(p *plan.Plan) Settings {
 	s := Settings{Dims: map[string]plan.Range{}, Options: p.Options}
 	for name, n := range p.Dims {
 		s.Dims[name] = plan.Range{Min: n, Max: n}
 	}
 	maps.Copy(s.Dims, p.DimRanges)
-	for _, name := range p.AssumedDims {
-		delete(s.Dims, name)
-	}
 	return s
 }
 
@@ -78,7 +84,7 @@ func (s *Settings) Set(flag, text string) (err error) {
 	case "align":
 		o.Align, err = positive(bytesize.Parse(text))
 	case "effort":
-		o.Effort, err = positive(ParseCount(text))
+		o.Effort, err = ParsePositive(text)
 	case "share":
 		o.Share, err = oneOf(word, plan.ShareNone, plan.ShareViews, plan.ShareAll)
 	case "io":
@@ -103,14 +109,17 @@ func setNamed[V any](into *map[string]V, text, example string, parse func(string
 		return err
 	}
 	value, err := parse(text)
-	if err != nil {
-		return err
+	if err == nil {
+		put(into, name, value)
 	}
+	return err
+}
+
+func put[V any](into *map[string]V, name string, value V) {
 	if *into == nil {
 		*into = map[string]V{}
 	}
 	(*into)[name] = value
-	return nil
 }
 
 func positive(n int64, err error) (int64, error) {

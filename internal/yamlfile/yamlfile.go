@@ -36,6 +36,9 @@ func (l *Located[T]) locate(line int) any {
 	return &l.Value
 }
 
+// Row is a single value as it is written, or a list of them as "[1, 3]".
+type Row string
+
 // Refuse returns an error about a line of the file.
 func Refuse(name string, line int, format string, args ...any) *diag.Diagnostic {
 	if line > 0 {
@@ -115,6 +118,13 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, what string) error {
 	switch field := v.Addr().Interface().(type) {
 	case interface{ locate(int) any }:
 		return d.value(n, reflect.ValueOf(field.locate(line)).Elem(), what)
+	case *Row:
+		if n.Kind == yaml.SequenceNode {
+			var items []string
+			err := d.value(n, reflect.ValueOf(&items).Elem(), what)
+			*field = Row("[" + strings.Join(items, ", ") + "]")
+			return err
+		}
 	case encoding.TextUnmarshaler:
 		if n.Kind != yaml.ScalarNode {
 			return need("a single value")

@@ -1,0 +1,197 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"memplan/internal/bytesize"
+	"memplan/internal/diff"
+	"memplan/internal/gate"
+	"memplan/internal/plan"
+	"memplan/internal/report/digest"
+	"memplan/internal/report/text"
+)
+
+// CheckFormats lists the values of check's --format.
+func CheckFormats() []string { return []string{"table", "markdown", "github", "junit", "json"} }
+
+// WriteCheck writes the verdict on each model.
+func WriteCheck(w io.Writer, results []gate.Result, format Format, o Options) error {
+	switch format {
+	case JSON:
+		return writeCheckJSON(w, results)
+	case JUnit:
+		return writeJUnit(w, results, o)
+	case GitHub:
+		return writeAnnotations(w, results, o)
+	}
+	s := newSheet(format, o)
+	if len(results) > 1 {
+		s.heading("", "", outcomeCounts(results))
+		s.table(overviewTable(results))
+	}
+	for i := range results {
+		if r := &results[i]; len(results) == 1 || r.Outcome != gate.Pass || len(r.Warnings) > 0 || r.Updated != "" {
+			s.result(r)
+		}
+	}
+	return s.write(w)
+}
+
+func outcomeCounts(results []gate.Result) string {
+	counts := map[gate.Outcome]int{}
+	for _, r := range results {
+		counts[r.Outcome]++
+	}
+	line := fmt.Sprintf("Memory check of %s: %d passed", text.Plural(len(results), "model"), counts[gate.Pass])
+	if n := counts[gate.Fail]; n > 0 {
+		line += fmt.Sprintf(", %d failed", n)
+	}
+	if n := counts[gate.Unknown] + counts[gate.Error]; n > 0 {
+		line += fmt.Sprintf(", %d could not be judged", n)
+	}
+	return line
+}
+
+func outcomeWord(r *gate.Result) string { return strings.ToUpper(string(r.Outcome)) }
+
+// overviewTable shows each model against the limit that it is nearest to, or furthest over.
+func overviewTable(results []gate.Result) *text.Table {
+	table := text.NewTable(text.Left("Result"), text.Left("Model"), text.Left("Against"), text.Right("Needs"), text.Right("Allowed"), text.Right("Change"))
+	for i := range results {
+		r := &results[i]
+		if len(r.Limits) == 0 || r.Outcome == gate.Unknown {
+			table.Add(outcomeWord(r), r.Name, "-", "-", "-", "-")
+			continue
+		}
+		l, change := tightest(r.Limits), "-"
+		if r.Diff != nil {
+			change = signedPercent(r.Diff.Totals[0].Change, r.Diff.Totals[0].Before)
+		}
+		table.Add(outcomeWord(r), r.Name, strings.TrimSpace(l.Arena+" "+string(l.Source)), bytesize.Format(l.Bytes), bytesize.Format(l.Allowed), change)
+	}
+	return table
+}
+
+func tightest(limits []gate.Limit) gate.Limit {
+	worst := limits[0]
+	for _, l := range limits {
+		if l.Allowed-l.Bytes < worst.Allowed-worst.Bytes {
+			worst = l
+		}
+	}
+	return worst
+}
+
+// limitSubject names the figure that a limit is about.
+func limitSubject(l gate.Limit) string {
+	switch {
+	case l.Weights:
+		return "the arena with weights"
+	case l.Arena != gate.Total:
+		return fmt.Sprintf("arena %q", l.Arena)
+	}
+	return "the arena"
+}
+
+// limitSentence says how a figure stands to its limit.
+func limitSentence(l gate.Limit) string {
+	subject, allowed := limitSubject(l)+" is "+bytesize.Format(l.Bytes), bytesize.Format(l.Allowed)
+	excess := bytesize.Format(l.Excess)
+	if l.Excess >= 1024 {
+		excess += " (" + text.Plural(l.Excess, "byte") + ")"
+	}
+	switch {
+	case l.Baseline == nil && l.Excess > 0:
+		return fmt.Sprintf("%s, over the %s of %s by %s", subject, l.Source, allowed, excess)
+	case l.Baseline == nil:
+		return fmt.Sprintf("%s, within the %s of %s by %s", subject, l.Source, allowed, bytesize.Format(l.Allowed-l.Bytes))
+	case l.Bytes == *l.Baseline:
+		return subject + ", the same as the baseline"
+	}
+	sentence := fmt.Sprintf("%s, %s from the baseline of %s", subject, signedChange(l.Bytes-*l.Baseline, *l.Baseline), bytesize.Format(*l.Baseline))
+	switch {
+	case l.Excess > 0 && l.Allowed > *l.Baseline:
+		return sentence + ", over the tolerance by " + excess
+	case l.Excess == 0 && l.Bytes > *l.Baseline:
+		return sentence + ", within the tolerance"
+	}
+	return sentence
+}
+
+// CheckHeadline is the verdict on one model in one sentence.
+func CheckHeadline(r *gate.Result) string {
+	switch {
+	case r.Outcome == gate.Error:
+		return "it could not be checked"
+	case r.Outcome == gate.Unknown:
+		return "the size of " + text.Plural(len(digest.Sized(r.Plan, plan.SizeUnknown)), "tensor") + " is unknown, so it cannot be judged"
+	}
+	return limitSentence(tightest(r.Limits))
+}
+
+func (s *sheet) result(r *gate.Result) {
+	style := red
+	if r.Outcome == gate.Pass {
+		style = bold
+	}
+	s.heading(style, outcomeWord(r)+" ", r.Name+": "+CheckHeadline(r))
+	s.grounds(r)
+}
+
+func (s *sheet) grounds(r *gate.Result) {
+	if r.Outcome == gate.Error {
+		s.fact("", r.Error)
+		return
+	}
+	for _, l := range r.Limits {
+		if r.Outcome != gate.Unknown && l != tightest(r.Limits) {
+			s.fact("Also", limitSentence(l))
+		}
+	}
+	for _, f := range digest.Conditions(r.Plan, listItems) {
+		if f.Label == "Dimensions" || f.Label == "Bounded" {
+			s.fact(f.Label, f.Detail)
+		}
+	}
+	for _, warning := range r.Warnings {
+		s.fact("Warning", warning)
+	}
+	if r.Updated != "" {
+		s.fact("Updated", r.Updated)
+	}
+	switch r.Outcome {
+	case gate.Unknown:
+		unknown := digest.Sized(r.Plan, plan.SizeUnknown)
+		s.table(unknownTable(unknown[:s.shown(len(unknown))]))
+	case gate.Fail:
+		s.culprits(r)
+	}
+}
+
+// culprits lists the tensors that grew or, where none did, those that hold up the peak.
+func (s *sheet) culprits(r *gate.Result) {
+	if len(r.Plan.Steps) > 0 {
+		s.fact("Peak", digest.Peak(r.Plan))
+	}
+	if grown := grown(r); len(grown) > 0 {
+		s.changes(grown)
+	} else if holders := digest.AliveAt(r.Plan, r.Plan.Summary.PeakStep); len(holders) > 0 && len(r.Plan.Steps) > 0 {
+		if r.Diff != nil {
+			s.fact("Tensors", "none grew since the baseline; these are alive at the peak")
+		}
+		s.table(peakTable(r.Plan, holders[:s.shown(len(holders))]))
+	}
+	if slices.ContainsFunc(r.Limits, func(l gate.Limit) bool { return l.Source == gate.ByBaseline && l.Excess > 0 }) {
+		s.fact("", "If the growth is intended, run the same check with --update and commit the baseline.")
+	}
+}
+
+func grown(r *gate.Result) []diff.Change {
+	if r.Diff == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(r.Diff.Changes), func(c diff.Change) bool { return !c.Grew() })
+}

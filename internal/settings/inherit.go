@@ -1,0 +1,67 @@
+package settings
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"memplan/internal/infer"
+	"memplan/internal/ir"
+	"memplan/internal/plan"
+)
+
+// Over returns s on top of the settings of an earlier plan of m. The model may have changed since, so what it
+// no longer has is left out, and so is whatever s would contradict.
+func (s Settings) Over(earlier Settings, m *ir.Model) Settings {
+	was := earlier.Options
+	kept := Settings{Options: was}
+	if t := s.Options; t.Target != "" && (t.Target != cmp.Or(was.Target, generic) || t.TargetText != was.TargetText) {
+		kept.Options = plan.Options{MaxTrips: was.MaxTrips} // the rest may be the old target's defaults
+	}
+	kept.Dims = map[string]plan.Range{}
+	kept.Options.Shapes, kept.Options.Values, kept.Options.Tensors = nil, nil, nil
+	for _, name := range infer.FreeDims(m) {
+		keep(&kept.Dims, earlier.Dims, name)
+	}
+	inputs := m.Graphs[ir.MainGraph].Inputs
+	unchanged := len(Settings{Dims: s.Dims, Options: plan.Options{Shapes: s.Options.Shapes}}.Departures(earlier)) == 0
+	for _, v := range inputs {
+		input := &m.Values[v]
+		keep(&kept.Options.Values, was.Values, input.Name)
+		if !slices.ContainsFunc(dimNames(input), func(name string) bool { _, rebound := s.Dims[name]; return rebound }) {
+			keep(&kept.Options.Shapes, was.Shapes, input.Name)
+		}
+		// A formula such as "past + seq" holds only while its names keep their values.
+		if unchanged {
+			for _, name := range dimNames(input) {
+				keep(&kept.Dims, earlier.Dims, name)
+			}
+		}
+	}
+	for _, v := range inputs {
+		if _, reshaped := s.Options.Shapes[m.Values[v].Name]; reshaped {
+			names := dimNames(&m.Values[v])
+			maps.DeleteFunc(kept.Dims, func(name string, _ plan.Range) bool { return slices.Contains(names, name) })
+		}
+	}
+	for i := range m.Values {
+		keep(&kept.Options.Tensors, was.Tensors, m.Values[i].Name)
+	}
+	return kept.With(s)
+}
+
+func keep[V any](into *map[string]V, from map[string]V, name string) {
+	if value, ok := from[name]; ok {
+		put(into, name, value)
+	}
+}
+
+func dimNames(input *ir.Value) []string {
+	var names []string
+	if t := input.Declared; t != nil && t.Kind == ir.TensorKind {
+		for axis := range t.Dims {
+			names = append(names, infer.DimName(input, axis))
+		}
+	}
+	return names
+}
