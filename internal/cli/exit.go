@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 
+	"memplan/internal/analysis"
 	"memplan/internal/diag"
 )
 
@@ -34,6 +35,9 @@ func (a *app) exit(err error) int {
 		return int(exitClosedPipe)
 	}
 	a.say("error", err)
+	if crash := (*analysis.Crash)(nil); errors.As(err, &crash) && os.Getenv("MEMPLAN_DEBUG") != "" {
+		fmt.Fprintf(a.stderr, "%s", crash.Stack)
+	}
 	switch diag.CodeOf(err) {
 	case diag.DoesNotFit, diag.Unsafe:
 		return int(exitFailed)
@@ -70,11 +74,8 @@ func recovering(run func() error) (err error) {
 		if cause == nil {
 			return
 		}
-		err = diag.New(diag.Internal, "internal error: %v", cause).
-			Try("this is a bug in memplan; please report it with the output under MEMPLAN_DEBUG=1")
-		if os.Getenv("MEMPLAN_DEBUG") != "" {
-			err = fmt.Errorf("%w\n%s", err, strings.ReplaceAll(string(debug.Stack()), "\t", "  "))
-		}
+		err = &analysis.Crash{Stack: debug.Stack(), Diagnostic: diag.New(diag.Internal, "internal error: %v", cause).
+			Try("this is a bug in memplan; please report it with the output under MEMPLAN_DEBUG=1")}
 	}()
 	return run()
 }

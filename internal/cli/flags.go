@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -62,10 +61,10 @@ func offer(cmd *cobra.Command, flag string, choices ...string) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
 }
 
-// withTargetFile reads the file that s names as its target, if it names one. No built-in name has a dot or a slash.
+// withTargetFile reads the file that s names as its target, if it names one.
 func (a *app) withTargetFile(s settings.Settings) (settings.Settings, error) {
 	path := s.Options.Target
-	if s.Options.TargetText != "" || !strings.ContainsAny(path, `./\`) {
+	if s.Options.TargetText != "" || !settings.IsTargetFile(path) {
 		return s, nil
 	}
 	data, err := a.readFile(path)

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	"memplan/internal/diag"
 	"memplan/internal/report"
+	"memplan/internal/settings"
 	"memplan/internal/yamlfile"
 )
 
@@ -59,4 +61,14 @@ func (a *app) write(o *output, render func(io.Writer) error) error {
 // color reports whether the result may be coloured.
 func (a *app) color(o *output) bool {
 	return (o.path == "" || o.path == standardStream) && os.Getenv("NO_COLOR") == "" && understandsEscapes(a.stdout)
+}
+
+// addListFlags gives cmd --top and --all.
+func addListFlags(cmd *cobra.Command, options *report.Options) {
+	cmd.Flags().Func("top", "list `N` tensors", func(text string) error {
+		n, err := settings.ParsePositive(text)
+		options.Top = int(min(n, math.MaxInt32))
+		return err
+	})
+	cmd.Flags().BoolVar(&options.All, "all", false, "list every tensor, and cut no name short")
 }

@@ -24,7 +24,7 @@ type app struct {
 
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
-		// One a line, in the order of the help page.
+		a.analyzeCommand(),
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"memplan/internal/onnxtext"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files in testdata/script")
@@ -33,7 +35,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("CASES", filepath.Join(root, "testdata", "cases"))
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "onnx": onnx},
 	})
 }
 
@@ -53,4 +55,14 @@ func exits(ts *testscript.TestScript, negated bool, args []string) {
 	if strconv.Itoa(status) != args[0] {
 		ts.Fatalf("exit status %d, want %s", status, args[0])
 	}
+}
+
+// onnx makes a model from its text: onnx net.txt net.onnx
+func onnx(ts *testscript.TestScript, negated bool, args []string) {
+	if negated || len(args) != 2 {
+		ts.Fatalf("usage: onnx TEXT MODEL")
+	}
+	data, err := onnxtext.Encode(ts.ReadFile(args[0]))
+	ts.Check(err)
+	ts.Check(os.WriteFile(ts.MkAbs(args[1]), data, 0o666))
 }

@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"cmp"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"memplan/internal/report"
+)
+
+func (a *app) analyzeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "analyze MODEL",
+		Short: "Say how much memory a model needs, and where each tensor goes",
+		Long: `Plans a model and reports the arena that it needs, the lower bound, and what is alive at the peak.
+MODEL is an ONNX file, a saved JSON plan, or - for stdin. Weight files may be absent.`,
+		Example: `  memplan analyze model.onnx
+  memplan analyze model.onnx --dim batch=8 --dim seq=1..512
+  memplan analyze model.onnx --shape image=1x3x320x320 -o plan.json
+  memplan analyze plan.json -o plan.html`,
+		Aliases:    []string{"analyse"},
+		SuggestFor: []string{"plan", "report"},
+		Args:       arguments(1, 1),
+	}
+	flags := addModelFlags(cmd)
+	out := addOutputFlags(cmd, report.Formats()...)
+	var options report.Options
+	addListFlags(cmd, &options)
+	addSizeFlag(cmd, &options.Budget, "budget", "mark a `SIZE` in the report; to enforce one, use check")
+	cmd.Flags().StringVar(&options.Prefix, "prefix", "", "start the names in a C header with `NAME`")
+	cmd.Flags().StringVar(&options.Arena, "arena", "", "the `NAME` of the arena whose buffers to list")
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		p, misfit := a.loadPlan(args[0], flags)
+		if p == nil {
+			return misfit
+		}
+		options.Color = a.color(out)
+		err := a.write(out, func(w io.Writer) error { return report.Write(w, p, out.format, options) })
+		return cmp.Or(err, misfit, statusOf(p))
+	}
+	return cmd
+}

@@ -1,0 +1,162 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"memplan/internal/analysis"
+	"memplan/internal/diag"
+	"memplan/internal/onnxload"
+	"memplan/internal/plan"
+	"memplan/internal/settings"
+)
+
+// source is an argument that has been opened: a model, or a saved plan.
+type source struct {
+	*onnxload.File // nil for a saved plan
+	saved          *plan.Plan
+	path           string
+}
+
+func (s *source) close() {
+	if s.File != nil {
+		_ = s.Close() // it was only read
+	}
+}
+
+// open loads a model or a saved plan from a file, or from stdin for "-".
+func (a *app) open(path string) (*source, error) {
+	s := &source{path: path}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		s.File, err = onnxload.Open(path) // which says what to give in its place
+		return s, err
+	}
+	r, size, err := a.openInput(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = r.Close() }()
+	buffered := bufio.NewReader(r)
+	head, _ := buffered.Peek(64) // an error comes again when the rest is read
+	switch {
+	case looksLikeJSON(head) || strings.EqualFold(filepath.Ext(path), ".json"):
+		var data []byte
+		if data, err = readAll(buffered, size, path); err == nil {
+			s.saved, err = plan.Read(data)
+			err = about(path, err)
+		}
+	case size < 0:
+		s.File, err = onnxload.FromReader(buffered)
+	default:
+		s.File, err = onnxload.Open(path)
+	}
+	return s, err
+}
+
+// looksLikeJSON looks past a byte-order mark, blanks and the zero halves of UTF-16. No ONNX file starts so.
+func looksLikeJSON(head []byte) bool {
+	for _, b := range head {
+		if bytes.IndexByte([]byte("\xef\xbb\xbf\xfe\xff\x00 \t\r\n"), b) < 0 {
+			return b == '{'
+		}
+	}
+	return false
+}
+
+// openModel is open for a command that needs the graph itself.
+func (a *app) openModel(path string) (*source, error) {
+	s, err := a.open(path)
+	if err == nil && s.saved != nil {
+		return nil, about(path, diag.New(diag.Usage, "this is a saved plan, and the model itself is needed").Try("give the .onnx file"))
+	}
+	return s, err
+}
+
+func (a *app) readPlan(path string) (*plan.Plan, error) {
+	data, err := a.readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	p, err := plan.Read(data)
+	return p, about(path, err)
+}
+
+// about puts an input's name before an error, if there is one.
+func about(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", diag.Text(inputName(path)), err)
+}
+
+// request turns the flags into a request to plan the model at path.
+func (a *app) request(f *modelFlags, path string) (analysis.Request, error) {
+	s, err := a.withTargetFile(f.Settings)
+	return analysis.Request{Name: filepath.Base(inputName(path)), Dims: s.Dims, Options: s.Options, Strict: f.strict}, err
+}
+
+// plan plans a model, with a progress line, and prints the warnings. A plan that does not fit its target's
+// memories comes back beside the error that says so.
+func (a *app) plan(s *source, req analysis.Request) (*plan.Plan, error) {
+	var stop func()
+	req.Progress, stop = a.startProgress("planning")
+	p, err := s.plan(req)
+	stop()
+	if p != nil {
+		a.warn(p.Warnings)
+	}
+	return p, err
+}
+
+// plan is app.plan in silence, and so may run side by side with others.
+func (s *source) plan(req analysis.Request) (*plan.Plan, error) {
+	if s.saved == nil {
+		p, err := analysis.Plan(context.Background(), s.Model, req)
+		return p, about(s.path, err)
+	}
+	asked := settings.Settings{Dims: req.Dims, Options: req.Options}
+	if differing := asked.Departures(settings.Of(s.saved)); len(differing) > 0 {
+		return nil, about(s.path, diag.New(diag.Usage, "a saved plan cannot be planned again with %s", differing[0]).Try("give the .onnx file"))
+	}
+	if req.Strict && len(s.saved.AssumedDims) > 0 {
+		return nil, about(s.path, diag.New(diag.Usage, "the plan takes %q as 1, and no dimension may be assumed", s.saved.AssumedDims[0]).
+			Try("plan the model with %s", diag.Flag("dim", s.saved.AssumedDims[0]+"=N")))
+	}
+	return s.saved, about(s.path, overCapacity(s.saved))
+}
+
+func overCapacity(p *plan.Plan) error {
+	for _, arena := range p.Arenas {
+		if arena.CapacityBytes > 0 && arena.Bytes > arena.CapacityBytes {
+			return diag.New(diag.DoesNotFit, "memory %q holds %d bytes, and the plan needs %d", arena.Name, arena.CapacityBytes, arena.Bytes)
+		}
+	}
+	return nil
+}
+
+// loadPlan plans the model at path, or reads it if it is a saved plan. Its results are those of app.plan.
+func (a *app) loadPlan(path string, f *modelFlags) (*plan.Plan, error) {
+	req, err := a.request(f, path)
+	if err != nil {
+		return nil, err
+	}
+	s, err := a.open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	return a.plan(s, req)
+}
+
+// statusOf is what a command returns once it has printed p.
+func statusOf(p *plan.Plan) error {
+	if p.Status == plan.Incomplete {
+		return exitUnknown
+	}
+	return nil
+}
