@@ -14,6 +14,7 @@ import (
 	"memplan/internal/planner"
 	"memplan/internal/program"
 	"memplan/internal/shape"
+	"memplan/internal/target"
 )
 
 // Request says how to plan a model.
@@ -35,6 +36,9 @@ type run struct {
 	ctx   context.Context
 	model *ir.Model
 
+	target *target.Target
+	hardware
+
 	sizes      *shape.Result
 	classes    *program.Classes
 	fusable    *program.Classes // the classes that --fuse qdq would give, where it is off and would apply
@@ -54,6 +58,7 @@ func (r *run) passes() []pass {
 		{"options", r.settleOptions},
 		{"shapes", r.inferSizes},
 		{"constants", r.classify},
+		{"target", r.applyTarget},
 		{"schedule", r.findOrders},
 		{"layout", r.chooseLayout},
 		{"plan", r.assemble},
@@ -62,6 +67,7 @@ func (r *run) passes() []pass {
 }
 
 // Plan sizes, orders and places every tensor of m. Calls on one model may run side by side.
+// A plan that overflows the target's memories is returned too, with a diag.DoesNotFit error.
 func Plan(ctx context.Context, m *ir.Model, req Request) (*plan.Plan, error) {
 	r := &run{Request: req, ctx: ctx, model: m}
 	for _, pass := range r.passes() {
@@ -72,7 +78,7 @@ func Plan(ctx context.Context, m *ir.Model, req Request) (*plan.Plan, error) {
 			return nil, err
 		}
 	}
-	return r.plan, nil
+	return r.plan, overCapacity(r.plan)
 }
 
 // guard turns a crash into an error that names its pass, and keeps the stack for whoever unwraps it.

@@ -16,13 +16,14 @@ func (r *run) assemble() error {
 	l := r.layout
 	r.plan = &plan.Plan{
 		SchemaVersion: plan.SchemaVersion, Model: r.Name, Options: r.Options,
-		AssumedDims: r.sizes.Assumed, Arenas: l.arenas, Warnings: r.sizes.Warnings,
+		AssumedDims: r.sizes.Assumed, Arenas: l.arenas, Warnings: slices.Concat(r.unknownOps(), r.sizes.Warnings),
 	}
 	paths := r.graphPaths()
 	r.listDims()
 	r.listSteps(paths)
 	r.listBuffers()
 	r.listTensors(paths)
+	r.plan.Notes = slices.Concat(r.targetNotes(), r.plan.Notes)
 	for g, skipped := range r.sizes.Skipped {
 		if skipped {
 			r.plan.SkippedGraphs = append(r.plan.SkippedGraphs, paths[g])
@@ -60,6 +61,7 @@ func (r *run) listSteps(paths []string) {
 		n := &r.model.Nodes[s.Node]
 		r.plan.Steps[i] = plan.Step{
 			Graph: paths[n.Graph], Node: int(n.Index), Op: n.Op, Name: n.Name, Phase: s.Phase, LiveBytes: r.layout.live[i],
+			Device: r.deviceOf(s.Node),
 		}
 	}
 }
@@ -84,7 +86,8 @@ func (r *run) lifetime(life liveness.Life) plan.Lifetime {
 
 func (r *run) summarize() error {
 	l, s := r.layout, &r.plan.Summary
-	s.ArenaBytes, s.Optimal, s.NaiveBytes = l.bytes(), l.optimal, l.naive
+	s.ArenaBytes, s.Optimal, s.NaiveBytes = l.bytes(), l.optimal, l.naive+l.reserved()
+	s.Pool = l.pool
 	s.PeakStep = slices.Index(l.live, l.peak)
 	for _, a := range l.arenas {
 		s.LowerBoundBytes += a.LowerBoundBytes

@@ -52,24 +52,32 @@ func (r *run) chooseLayout() error {
 	for i := 0; i < len(candidates); i++ {
 		l := candidates[i]
 		candidates[i] = nil
-		if r.layout != nil && l.peak >= r.layout.bytes() {
+		if !r.couldImprove(l) {
 			continue
 		}
 		var err error
 		if l.placement, err = r.place(l); err != nil {
 			return err
 		}
-		if r.layout == nil || l.bytes() < r.layout.bytes() {
+		if r.layout == nil || cmp.Or(cmp.Compare(l.shortfall(), r.layout.shortfall()), cmp.Compare(l.bytes(), r.layout.bytes())) < 0 {
 			r.layout = l
 		}
-		if next, ok := r.lessSharing(l); ok && l.peak < r.layout.bytes() {
+		if next, ok := r.lessSharing(l); ok && r.couldImprove(l) {
 			candidates = append(candidates, r.merged(*l, next))
 		}
 	}
 	return nil
 }
 
+func (r *run) couldImprove(l *layout) bool {
+	return r.layout == nil || r.layout.shortfall() > 0 || l.peak < r.layout.bytes()-r.layout.reserved()
+}
+
 func (r *run) lessSharing(l *layout) (sharing, bool) {
+	// A runtime shares as it does. Several arenas add up to more than the peak however well they pack.
+	if r.runtimeShares() || r.allocator() != nil || len(l.arenas) > 1 && l.shortfall() == 0 {
+		return noMerges, false
+	}
 	if l.aliases.Unequal > 0 {
 		return equalMerges, true
 	}
@@ -77,7 +85,14 @@ func (r *run) lessSharing(l *layout) (sharing, bool) {
 }
 
 func (r *run) source(o order) program.Source {
-	return program.Source{Model: r.model, Sizes: r.sizes, Classes: r.classes, IO: r.Options.IO, Order: o.nodes}
+	src := program.Source{
+		Model: r.model, Sizes: r.sizes, Classes: r.classes, IO: r.Options.IO, Order: o.nodes,
+		Spaces: r.spaces, Host: r.host(), Scratch: r.scratch,
+	}
+	if r.textures != nil {
+		src.Textures = r.textures
+	}
+	return src
 }
 
 func (r *run) lower(o order) (layout, error) {
@@ -94,6 +109,9 @@ func (r *run) lower(o order) (layout, error) {
 		l.naive += padded
 	}
 	l.lives = liveness.Analyze(l.program)
+	if r.target.Runtime != nil {
+		r.holdAsRuntime(l.program, l.lives)
+	}
 	return l, nil
 }
 
@@ -105,7 +123,7 @@ func (r *run) allows(_ *program.Step, move program.Move) bool {
 func (r *run) merged(l layout, s sharing) *layout {
 	policy := alias.Policy{Align: r.Options.Align, Unequal: s == allMerges}
 	if s != noMerges {
-		policy.Allow = r.allows
+		policy.Allow = r.policy(l.program, l.lives)
 	}
 	l.sharing, l.aliases, l.placement = s, alias.Merge(l.program, l.lives, policy), nil
 	changes := make([]int64, len(l.program.Steps)+2)

@@ -8,29 +8,27 @@ import (
 
 	"memplan/internal/diag"
 	"memplan/internal/plan"
+	"memplan/internal/target"
 )
 
-const (
-	defaultAlign = 64
-	maxAlign     = 1 << 30
-)
-
-// settleOptions fills in the defaults and refuses what cannot be planned.
-func (r *run) settleOptions() error {
-	o := &r.Options
-	o.IO, o.Share, o.Align = cmp.Or(o.IO, plan.IOReuse), cmp.Or(o.Share, plan.ShareAll), cmp.Or(o.Align, defaultAlign)
-	o.Strategy, o.Schedule, o.Fuse = cmp.Or(o.Strategy, plan.Best), cmp.Or(o.Schedule, plan.ModelOrder), cmp.Or(o.Fuse, plan.FuseNone)
-	o.Target = cmp.Or(o.Target, "generic")
-	if o.Align < 1 || o.Align > maxAlign {
-		return diag.New(diag.Usage, "the alignment must be from 1 to %d bytes, not %d", maxAlign, o.Align)
+// settleOptions fills in the target's defaults and refuses what cannot be planned.
+func (r *run) settleOptions() (err error) {
+	if r.target, err = target.Load(r.Options); err != nil {
+		return err
+	}
+	o, d := &r.Options, &r.target.Defaults
+	o.IO, o.Share, o.Align = cmp.Or(o.IO, d.IO), cmp.Or(o.Share, d.Share), cmp.Or(o.Align, d.Align)
+	o.Strategy, o.Schedule, o.Fuse = cmp.Or(o.Strategy, d.Strategy), cmp.Or(o.Schedule, d.Schedule), cmp.Or(o.Fuse, d.Fuse)
+	o.Target = r.target.Name
+	if o.Align < 1 || o.Align > target.MaxAlignment {
+		return diag.New(diag.Usage, "the alignment must be from 1 to %d bytes, not %d", target.MaxAlignment, o.Align)
 	}
 	return errors.Join(
 		oneOf("io", o.IO, plan.IOReuse, plan.IOKeep, plan.IOExternal),
 		oneOf("share", o.Share, plan.ShareNone, plan.ShareViews, plan.ShareAll),
-		oneOf("strategy", o.Strategy, plan.Greedy, plan.Best),
-		oneOf("schedule", o.Schedule, plan.ModelOrder, plan.MinPeak),
+		oneOf("strategy", string(o.Strategy), target.Strategies()...),
+		oneOf("schedule", string(o.Schedule), target.Schedules()...),
 		oneOf("fuse", o.Fuse, plan.FuseNone, plan.FuseQDQ),
-		oneOf("target", o.Target, "generic"),
 	)
 }
 

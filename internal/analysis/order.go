@@ -12,8 +12,12 @@ type order struct {
 
 func (r *run) findOrders() error {
 	r.orders = []order{{}}
-	if r.Options.Schedule == plan.MinPeak {
+	switch r.Options.Schedule {
+	case plan.ModelOrder:
+	case plan.MinPeak:
 		return r.searchOrders()
+	default:
+		r.orders[0].nodes = r.runtimeGraph().Order(string(r.Options.Schedule))
 	}
 	return nil
 }

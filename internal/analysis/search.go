@@ -23,12 +23,12 @@ func (r *run) searchOrders() error {
 	}
 	src := r.source(order{})
 	if src.Spaces != nil {
-		src.Spaces = nil
+		src.Spaces, src.Textures = nil, nil
 		given.program = program.Lower(src)
 		given.lives = liveness.Analyze(given.program)
 	}
 	in := schedule.Input{
-		Model: r.model, Program: given.program, Lives: given.lives, Align: r.Options.Align, Allow: r.allows,
+		Model: r.model, Program: given.program, Lives: given.lives, Align: r.Options.Align, Allow: r.policy(given.program, nil),
 		Work: orderWork * min(max(r.Options.Effort, 1), math.MaxInt64/orderWork),
 	}
 	found := schedule.Search(r.ctx, in)
@@ -40,7 +40,7 @@ func (r *run) searchOrders() error {
 	src.Order = found.Order
 	in.Program = program.Lower(src)
 	in.Lives, in.Work = liveness.Analyze(in.Program), in.Work/2
-	merged := alias.Merge(in.Program, in.Lives, alias.Policy{Align: r.Options.Align, Allow: r.allows, Unequal: true})
+	merged := alias.Merge(in.Program, in.Lives, alias.Policy{Align: r.Options.Align, Allow: in.Allow, Unequal: true})
 	if merged.Unequal > 0 {
 		in.Joined = joinedOperands(merged)
 		r.orders = append(r.orders, order{nodes: schedule.Search(r.ctx, in).Order})

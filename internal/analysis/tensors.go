@@ -185,8 +185,6 @@ func (t *tensorList) describeAdded(id program.OperandID, step *program.Step) pla
 	return tensor
 }
 
-func (t *tensorList) spaceName(space program.Space) string { return fmt.Sprint(space) }
-
 func (t *tensorList) unusedName(graph, name string) string {
 	if t.taken == nil {
 		t.taken = map[[2]string]bool{}
@@ -221,6 +219,7 @@ func (t *tensorList) locate(id program.OperandID, tensor *plan.Tensor) {
 		tensor.Buffer, tensor.Arena, tensor.Offset = int(member.Buffer), buffer.Arena, buffer.Offset+member.Offset
 	}
 	t.explainSharing(member, tensor)
+	t.describeScope(l.program.Operands[id], tensor)
 }
 
 func (t *tensorList) noteHeap() {

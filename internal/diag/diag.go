@@ -19,12 +19,14 @@ const (
 	Limit        Code = "limit"         // past a stated limit, overflow included
 	Unsafe       Code = "unsafe"        // a plan would corrupt a value
 	DoesNotFit   Code = "does-not-fit"  // over a budget or a memory's capacity
+	Unsupported  Code = "unsupported"   // a valid model that the target cannot run
 	Internal     Code = "internal"      // a bug in memplan
 )
 
 // Codes of warnings.
 const (
 	UnknownSize   Code = "unknown-size"
+	UnknownOp     Code = "unknown-operator" // in a target file
 	StaleShapes   Code = "stale-shapes"
 	InvalidBranch Code = "invalid-branch"
 )

@@ -56,6 +56,13 @@ type Summary struct {
 	FusedArenaBytes int64 `json:"fused_arena_bytes,omitempty"`
 
 	KVCache *KVCache `json:"kv_cache,omitempty"`
+	Pool    *Pool    `json:"pool,omitempty"`
+}
+
+// Pool counts the requests that a runtime's pool serves from a free buffer, and those that need a new one.
+type Pool struct {
+	Hits   int `json:"hits"`
+	Misses int `json:"misses"`
 }
 
 // KVCache is a decoder's key/value cache.
@@ -74,6 +81,7 @@ type Arena struct {
 	LowerBoundBytes int64  `json:"lower_bound_bytes"`
 	Device          string `json:"device,omitempty"`
 	CapacityBytes   int64  `json:"capacity_bytes,omitempty"`
+	ReservedBytes   int64  `json:"reserved_bytes,omitempty"` // the top of the arena, which holds no tensor; part of Bytes and the bound
 }
 
 // Step is one operator, or one hand-over of a node with subgraphs.

@@ -29,6 +29,13 @@ func (l *lowering) spaceOf(id ir.NodeID) Space {
 	return l.Spaces[id]
 }
 
+func (l *lowering) readingSpace(id ir.NodeID, v ir.ValueID) Space {
+	if l.Textures != nil && l.Textures.Reads(id, v) {
+		return TextureSpace
+	}
+	return l.spaceOf(id)
+}
+
 // frame returns the graph that g runs as part of: a function's body is part of its caller.
 func (l *lowering) frame(g ir.GraphID) ir.GraphID {
 	for l.Model.Graphs[g].Attr == ir.CallAttr {
@@ -79,10 +86,15 @@ func (l *lowering) copyCaptures(id ir.NodeID) {
 // fetch returns the operands through which a node reads values in a space, after a step that makes
 // the copies that are missing.
 func (l *lowering) fetch(id ir.NodeID, space Space, values ...ir.ValueID) []OperandID {
+	return l.fetchEach(id, func(ir.ValueID) Space { return space }, values)
+}
+
+func (l *lowering) fetchEach(id ir.NodeID, spaceOf func(ir.ValueID) Space, values []ir.ValueID) []OperandID {
 	reads := l.list(values)
 	transfer := Step{Node: id, Phase: plan.Transfer}
 	for i, original := range reads {
 		o := l.Operands[original]
+		space := spaceOf(o.Value)
 		if o.Space == space || o.Home != Arena {
 			continue
 		}

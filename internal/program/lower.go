@@ -24,8 +24,17 @@ type Source struct {
 	Spaces []Space
 	Host   Space
 
+	// Textures, which may be nil, moves some of an operator's operands out of its space.
+	Textures Textures
+
 	// Scratch gives, by NodeID, the bytes that an operator needs while it runs; it may be nil.
 	Scratch []int64
+}
+
+// Textures says which values operators read and write as textures.
+type Textures interface {
+	Reads(ir.NodeID, ir.ValueID) bool
+	Holds(ir.ValueID) bool
 }
 
 type lowering struct {
@@ -126,14 +135,16 @@ func (l *lowering) operator(id ir.NodeID) {
 		return
 	}
 	space := l.spaceOf(id)
-	step := Step{Node: id, Reads: l.fetch(id, space, k.reads...), Writes: l.list(n.Outputs)}
+	step := Step{Node: id, Reads: l.fetchEach(id, func(v ir.ValueID) Space { return l.readingSpace(id, v) }, k.reads), Writes: l.list(n.Outputs)}
 	for _, w := range step.Writes {
-		l.Operands[w].Space = space
+		if l.Operands[w].Space = space; l.Textures != nil && l.Textures.Holds(ir.ValueID(w)) {
+			l.Operands[w].Space = TextureSpace
+		}
 	}
 	if joined {
-		step.Moves = l.fusedMoves(n, k, space)
+		step.Moves = l.fusedMoves(id, k)
 	} else {
-		step.Moves = l.moves(id, space)
+		step.Moves = l.moves(id)
 	}
 	if l.Scratch != nil && l.Scratch[id] > 0 {
 		step.Writes = append(step.Writes, l.add(Operand{Bytes: l.Scratch[id], Value: ir.NoValue, Home: Arena, Space: space, Grain: 1}))
@@ -161,7 +172,7 @@ func (l *lowering) kernelOf(n *ir.Node) (k kernel, joined bool) {
 	return k, joined
 }
 
-func (l *lowering) moves(id ir.NodeID, space Space) []Move {
+func (l *lowering) moves(id ir.NodeID) []Move {
 	var moves []Move
 	for _, view := range ops.Views(l.Model, id, l.Sizes) {
 		kind := PartView
@@ -170,19 +181,19 @@ func (l *lowering) moves(id ir.NodeID, space Space) []Move {
 		} else if l.Model.Nodes[id].Is("Concat") {
 			kind = Part
 		}
-		moves = append(moves, Move{OperandID(view.Out), l.instance(view.In, space), view.Offset, kind})
+		moves = append(moves, Move{OperandID(view.Out), l.instance(view.In, l.readingSpace(id, view.In)), view.Offset, kind})
 	}
 	for _, pair := range ops.Overwrites(l.Model, id, l.Sizes) {
-		moves = append(moves, Move{To: OperandID(pair.Out), From: l.instance(pair.In, space), Kind: InPlace})
+		moves = append(moves, Move{To: OperandID(pair.Out), From: l.instance(pair.In, l.readingSpace(id, pair.In)), Kind: InPlace})
 	}
 	return moves
 }
 
-func (l *lowering) fusedMoves(n *ir.Node, k kernel, space Space) []Move {
+func (l *lowering) fusedMoves(id ir.NodeID, k kernel) []Move {
 	var moves []Move
 	for _, v := range k.reads {
-		if out := n.Output(0); k.pointwise && out != ir.NoValue && ops.FitsInPlace(l.Sizes, out, v) {
-			moves = append(moves, Move{To: OperandID(out), From: l.instance(v, space), Kind: InPlace})
+		if out := l.Model.Nodes[id].Output(0); k.pointwise && out != ir.NoValue && ops.FitsInPlace(l.Sizes, out, v) {
+			moves = append(moves, Move{To: OperandID(out), From: l.instance(v, l.readingSpace(id, v)), Kind: InPlace})
 		}
 	}
 	return moves

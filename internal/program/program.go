@@ -27,6 +27,9 @@ const NoOperand OperandID = -1
 // Operands share bytes only within a space.
 type Space uint8
 
+// TextureSpace holds the textures. The other spaces are numbered as the devices are.
+const TextureSpace Space = 255
+
 // Home says whose memory holds an operand.
 type Home uint8
 

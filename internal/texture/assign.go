@@ -16,6 +16,12 @@ type Layout struct {
 	Capable []bool  // by NodeID: its kernel works on textures
 }
 
+// Reads reports whether a node reads a value as a texture.
+func (l *Layout) Reads(n ir.NodeID, v ir.ValueID) bool { return l.Capable[n] && l.Images[v].Exists() }
+
+// Holds reports whether a value itself is a texture.
+func (l *Layout) Holds(v ir.ValueID) bool { return l.Native[v] }
+
 // Assign chooses the scopes of the main graph's values. A result stays a texture only if its producer and all its
 // readers can use one. The model's own inputs and outputs are the caller's to fill and read, and so are buffers.
 func Assign(m *ir.Model, sizes *shape.Result, classes *program.Classes, limit int64) *Layout {

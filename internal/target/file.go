@@ -1,0 +1,222 @@
+package target
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"memplan/internal/bytesize"
+	"memplan/internal/diag"
+	"memplan/internal/plan"
+	"memplan/internal/runtimes"
+	"memplan/internal/scratch"
+	"memplan/internal/texture"
+	"memplan/internal/yamlfile"
+)
+
+const (
+	defaultAlignment = 64
+	maxEntries       = 64 // devices, and memories
+	maxSize          = 1 << 54
+	maxTextureLimit  = 1 << 20
+)
+
+type (
+	word     = yamlfile.Located[string]
+	size     = yamlfile.Located[byteCount]
+	formulas = map[string]yamlfile.Located[scratch.Formula]
+)
+
+type byteCount int64
+
+func (b *byteCount) UnmarshalText(text []byte) error {
+	n, err := bytesize.Parse(string(text))
+	if err == nil && n > maxSize {
+		return diag.New(diag.BadFile, "%s is above the limit of %s", text, bytesize.Format(maxSize))
+	}
+	*b = byteCount(n)
+	return err
+}
+
+// file is a target file as written. schema/target.schema.json describes the same keys.
+type file struct {
+	Schema      string `yaml:"$schema"`
+	Description string `yaml:"description"`
+
+	Runtime   word `yaml:"runtime"`
+	Alignment size `yaml:"alignment"`
+	IO        word `yaml:"io"`
+	Share     word `yaml:"share"`
+	Strategy  word `yaml:"strategy"`
+	Schedule  word `yaml:"schedule"`
+	Fuse      word `yaml:"fuse"`
+
+	Kernels  word                            `yaml:"kernels"`
+	Scratch  formulas                        `yaml:"scratch"`
+	Reserve  size                            `yaml:"reserve"`
+	Devices  []yamlfile.Located[deviceEntry] `yaml:"devices"`
+	Memories []yamlfile.Located[memoryEntry] `yaml:"memories"`
+	Textures yamlfile.Located[textureEntry]  `yaml:"textures"`
+}
+
+type deviceEntry struct {
+	Name    word     `yaml:"name"`
+	Ops     []word   `yaml:"ops"`
+	Kernels word     `yaml:"kernels"`
+	Scratch formulas `yaml:"scratch"`
+}
+
+type memoryEntry struct {
+	Name     word `yaml:"name"`
+	Device   word `yaml:"device"`
+	Capacity size `yaml:"capacity"`
+	Reserve  size `yaml:"reserve"`
+}
+
+type textureEntry struct {
+	Limit yamlfile.Located[int64] `yaml:"limit"`
+}
+
+// checker keeps the first fault of a file, so that the checks read as a plain list.
+type checker struct {
+	name  string
+	fault *diag.Diagnostic
+}
+
+func (c *checker) refuse(line int, format string, args ...any) *diag.Diagnostic {
+	fault := yamlfile.Refuse(c.name, line, format, args...)
+	c.fault = cmp.Or(c.fault, fault)
+	return fault
+}
+
+// choose returns the word if it is given and is one of choices, and else fallback.
+func choose[T, C ~string](c *checker, key string, w word, fallback T, choices ...C) T {
+	if w.Line == 0 {
+		return fallback
+	}
+	names := make([]string, len(choices))
+	for i, choice := range choices {
+		names[i] = string(choice)
+	}
+	if !slices.Contains(names, w.Value) {
+		c.refuse(w.Line, "unknown %s %q", key, w.Value).Try("%s", yamlfile.Suggest(w.Value, names))
+		return fallback
+	}
+	return T(w.Value)
+}
+
+func (f *file) check(name string) (*Target, error) {
+	c := &checker{name: name}
+	t := &Target{Name: name, Description: f.Description, Runtime: runtimes.Named(choose(c, "runtime", f.Runtime, "", runtimes.Names()...))}
+	share := plan.ShareAll
+	if t.Runtime != nil {
+		share = t.Runtime.Share
+	}
+	t.Defaults = plan.Options{
+		Align:    cmp.Or(int64(f.Alignment.Value), defaultAlignment),
+		IO:       choose(c, "io", f.IO, plan.IOReuse, plan.IOReuse, plan.IOKeep, plan.IOExternal),
+		Share:    choose(c, "share", f.Share, share, plan.ShareNone, plan.ShareViews, plan.ShareAll),
+		Strategy: choose(c, "strategy", f.Strategy, plan.Best, Strategies()...),
+		Schedule: choose(c, "schedule", f.Schedule, plan.ModelOrder, Schedules()...),
+		Fuse:     choose(c, "fuse", f.Fuse, plan.FuseNone, plan.FuseNone, plan.FuseQDQ),
+	}
+	if a := f.Alignment; a.Line > 0 && (a.Value < 1 || a.Value > MaxAlignment) {
+		c.refuse(a.Line, "the alignment must be from 1 to %d bytes, not %d", MaxAlignment, a.Value)
+	}
+	if len(f.Devices) > maxEntries || len(f.Memories) > maxEntries {
+		return nil, c.refuse(0, "a target may have at most %d devices and %[1]d memories", maxEntries)
+	}
+	t.Devices = f.devices(c)
+	t.Memories = f.memories(c, t.Devices)
+	if f.Textures.Line > 0 {
+		limit := f.Textures.Value.Limit
+		t.TextureLimit = cmp.Or(limit.Value, texture.DefaultLimit)
+		if limit.Line > 0 && (limit.Value < 2 || limit.Value > maxTextureLimit) {
+			c.refuse(limit.Line, "the limit must be from 2 to %d pixels, not %d", maxTextureLimit, limit.Value)
+		}
+		if len(t.Devices) > 1 {
+			c.refuse(f.Textures.Line, "a target with textures can have only one device")
+		}
+	}
+	if c.fault != nil {
+		return nil, c.fault
+	}
+	return t, nil
+}
+
+// unique returns an entry's name, which must be given and new.
+func (c *checker) unique(what string, name word, line int, seen map[string]int) string {
+	switch before, twice := seen[name.Value]; {
+	case strings.TrimSpace(name.Value) == "":
+		c.refuse(line, "this %s has no name", what)
+	case twice:
+		c.refuse(name.Line, "there is already a %s %q, on line %d", what, name.Value, before)
+	}
+	seen[name.Value] = line
+	return name.Value
+}
+
+func (f *file) devices(c *checker) []Device {
+	kernels := choose(c, "kernels", f.Kernels, scratch.None, scratch.Libraries()...)
+	if len(f.Devices) == 0 {
+		return []Device{{Name: "cpu", Kernels: kernels, Formulas: f.Scratch}}
+	}
+	devices, seen := make([]Device, len(f.Devices)), map[string]int{}
+	for i, entry := range f.Devices {
+		e := entry.Value
+		devices[i] = Device{
+			Name: c.unique("device", e.Name, entry.Line, seen), Ops: e.Ops,
+			Kernels: choose(c, "kernels", e.Kernels, kernels, scratch.Libraries()...), Formulas: formulas{},
+		}
+		maps.Copy(devices[i].Formulas, f.Scratch)
+		maps.Copy(devices[i].Formulas, e.Scratch)
+		for _, op := range e.Ops {
+			if strings.ContainsAny(op.Value, " ,;\t") {
+				c.refuse(op.Line, "%q is not one operator's name", op.Value).Try("write the list as [Conv, Relu]")
+			}
+		}
+	}
+	return devices
+}
+
+func (f *file) memories(c *checker, devices []Device) []Memory {
+	names := make([]string, len(devices))
+	for i := range devices {
+		names[i] = devices[i].Name
+	}
+	var memories []Memory
+	seen := map[string]int{}
+	for _, entry := range f.Memories {
+		e := entry.Value
+		m := Memory{Name: c.unique("memory", e.Name, entry.Line, seen), Capacity: int64(e.Capacity.Value), Reserve: int64(e.Reserve.Value)}
+		m.Device = slices.Index(names, choose(c, "device", e.Device, names[0], names...))
+		switch {
+		case e.Device.Line == 0 && len(devices) > 1:
+			c.refuse(entry.Line, "the memory %q does not say which device it belongs to", m.Name).Try("add one of: device: %s", strings.Join(names, ", "))
+		case e.Capacity.Line > 0 && m.Capacity == 0:
+			c.refuse(e.Capacity.Line, "a capacity must be 1 byte or more").Try("leave it out for a memory without a limit")
+		}
+		memories = append(memories, m)
+	}
+	var first int // after the loop, of the last device
+	for d, name := range names {
+		if first = slices.IndexFunc(memories, func(m Memory) bool { return m.Device == d }); first >= 0 {
+			continue
+		}
+		if len(f.Memories) > 0 {
+			c.refuse(f.Devices[d].Line, "the device %q has no memory", name).Try("add to memories: {name: %s_ram, device: %[1]s}", name)
+		}
+		if len(f.Devices) == 0 {
+			name = "main"
+		}
+		first, memories = len(memories), append(memories, Memory{Name: name, Device: d})
+	}
+	memories[first].Reserve += int64(f.Reserve.Value)
+	for i, entry := range f.Memories {
+		if m := memories[i]; m.Capacity > 0 && m.Reserve > m.Capacity {
+			c.refuse(entry.Line, "the memory %q reserves %s, more than its capacity of %s", m.Name, bytesize.Format(m.Reserve), bytesize.Format(m.Capacity))
+		}
+	}
+	return memories
+}

@@ -1,0 +1,99 @@
+// Package target reads target files: the devices, memories, kernels and runtime that a plan is made for.
+package target
+
+import (
+	"cmp"
+	"embed"
+	"slices"
+
+	"memplan/internal/diag"
+	"memplan/internal/plan"
+	"memplan/internal/runtimes"
+	"memplan/internal/runtimes/alloc"
+	"memplan/internal/scratch"
+	"memplan/internal/yamlfile"
+)
+
+// Generic is the default target.
+const Generic = "generic"
+
+// MaxAlignment is the largest alignment, in bytes.
+const MaxAlignment = 1 << 30
+
+// Target is a checked target file.
+type Target struct {
+	Name, Description string
+
+	Defaults     plan.Options      // for the flags that the user leaves out; every choice is set
+	Runtime      *runtimes.Runtime // whose sharing and lifetimes apply; nil for memplan's own
+	Devices      []Device          // the last holds the model's inputs and outputs
+	Memories     []Memory          // a device fills its own in this order
+	TextureLimit int64             // 0 if there are no textures
+}
+
+// Device runs operators.
+type Device struct {
+	Name     string
+	Ops      []yamlfile.Located[string] // nil stands for every operator
+	Kernels  scratch.Kernels
+	Formulas map[string]yamlfile.Located[scratch.Formula] // by operator; they replace what Kernels says
+}
+
+// Runs reports whether the device lists an operator, by its name alone or as domain.Name.
+func (d *Device) Runs(domain, op string) bool {
+	return d.Ops == nil || slices.ContainsFunc(d.Ops, func(listed yamlfile.Located[string]) bool {
+		return listed.Value == op || domain != "" && listed.Value == domain+"."+op
+	})
+}
+
+// Memory holds one arena.
+type Memory struct {
+	Name     string
+	Device   int   // an index into Devices
+	Capacity int64 // 0 for no limit
+	Reserve  int64 // bytes at the top of the arena that hold no tensor
+}
+
+//go:embed builtin/*.yaml
+var builtins embed.FS
+
+// Names lists the built-in targets.
+func Names() []string {
+	return []string{Generic, "onnxruntime", "tflite", "tflite-micro", "executorch", "tvm", "adreno", "onert", "rten"}
+}
+
+// Text returns a built-in target's file.
+func Text(name string) (string, error) {
+	if !slices.Contains(Names(), name) {
+		return "", diag.New(diag.Usage, "there is no built-in target %q", name).
+			Try("%s (to read a file, give its name with its extension or folder)", yamlfile.Suggest(name, Names()))
+	}
+	text, err := builtins.ReadFile("builtin/" + name + ".yaml")
+	return string(text), err
+}
+
+// Load reads the target that options name: their TargetText, or else a built-in one.
+func Load(o plan.Options) (*Target, error) {
+	name, text := cmp.Or(o.Target, Generic), o.TargetText
+	if text == "" {
+		var err error
+		if text, err = Text(name); err != nil {
+			return nil, err
+		}
+	}
+	var f file
+	if err := yamlfile.Decode(name, []byte(text), &f); err != nil {
+		return nil, err
+	}
+	return f.check(name)
+}
+
+// Strategies lists the values of --strategy.
+func Strategies() []string {
+	return append([]string{string(plan.Best), string(plan.Greedy)}, alloc.Names()...)
+}
+
+// Schedules lists the values of --schedule.
+func Schedules() []string {
+	return append([]string{string(plan.ModelOrder), string(plan.MinPeak)}, runtimes.Orders()...)
+}
