@@ -15,6 +15,8 @@ run: build
 
 test:
 	$(GO) test ./...
+	@command -v chromium >/dev/null || echo "skipped: the test of the HTML page, because chromium is not installed"
+	@command -v cc >/dev/null && command -v c++ >/dev/null || echo "skipped: tests that compile the C header, because cc or c++ is not installed"
 
 lint:
 	$(GO) vet ./...

@@ -164,8 +164,10 @@ func (s *sheet) grounds(r *gate.Result) {
 	}
 	switch r.Outcome {
 	case gate.Unknown:
-		unknown := digest.Sized(r.Plan, plan.SizeUnknown)
-		s.table(unknownTable(unknown[:s.shown(len(unknown))]))
+		causes := unknowns(r.Plan, 2)
+		for _, cause := range causes[:s.shown(len(causes))] {
+			s.fact("Unknown", cause)
+		}
 	case gate.Fail:
 		s.culprits(r)
 	}

@@ -20,9 +20,12 @@ func writeMarkdown(w io.Writer, p *plan.Plan, o Options) error {
 	block := func(block ...string) { lines = append(append(lines, ""), block...) }
 
 	if alert := digest.Alert(p); alert != "" {
-		unknown := digest.Sized(p, plan.SizeUnknown)
 		block("> **" + text.Markdown(alert) + "**")
-		block(unknownTable(unknown[:min(top, len(unknown))]).MarkdownLines()...)
+		block()
+		causes := unknowns(p, items)
+		for _, cause := range causes[:min(top, len(causes))] {
+			lines = append(lines, "- **Unknown:** "+text.Markdown(cause))
+		}
 	}
 	figures := text.NewTable(text.Left("Memory"), text.Right("Size"), text.Left(""))
 	for _, f := range digest.Figures(p, o.Budget) {

@@ -2,6 +2,7 @@ package report
 
 import (
 	"strconv"
+	"strings"
 
 	"memplan/internal/bytesize"
 	"memplan/internal/plan"
@@ -32,12 +33,20 @@ func hasArenaTable(p *plan.Plan) bool {
 	return len(p.Arenas) > 1 || len(p.Arenas) == 1 && p.Arenas[0].CapacityBytes > 0
 }
 
-func unknownTable(tensors []*plan.Tensor) *text.Table {
-	table := text.NewTable(text.Left("Of unknown size"), text.Left("Cause"))
-	for _, t := range tensors {
-		table.Add(digest.Name(t), t.Note)
+// unknowns names the tensors of unknown size, in a sentence for each cause.
+func unknowns(p *plan.Plan, items int) []string {
+	var causes []string
+	names := map[string][]string{}
+	for _, t := range digest.Sized(p, plan.SizeUnknown) {
+		if names[t.Note] == nil {
+			causes = append(causes, t.Note)
+		}
+		names[t.Note] = append(names[t.Note], digest.Name(t))
 	}
-	return table
+	for i, cause := range causes {
+		causes[i] = strings.TrimSuffix(text.List(names[cause], items)+", because of "+cause, ", because of ")
+	}
+	return causes
 }
 
 func peakTable(p *plan.Plan, holders []digest.Holder) *text.Table {
@@ -49,7 +58,7 @@ func peakTable(p *plan.Plan, holders []digest.Holder) *text.Table {
 	for _, h := range holders {
 		t := h.Tensor
 		row := []string{digest.Name(t), t.DType, digest.Shape(t), digest.Size(t, h.Buffer.Bytes),
-			text.Percent(h.Buffer.Bytes, p.Steps[p.Summary.PeakStep].LiveBytes), digest.Steps(h.Buffer.Lifetime), t.Arena}
+			text.Percent(h.Buffer.Bytes, p.Steps[p.Summary.PeakStep].LiveBytes), digest.Steps(t.Lifetime), t.Arena}
 		table.Add(row[:len(table.Columns)]...)
 	}
 	return table

@@ -15,14 +15,13 @@ import (
 // The default page. Each part that can grow has a limit; the chart and the tensors at the peak
 // share the lines that remain.
 const (
-	pageLines   = 60
-	listItems   = 8 // of a list within a sentence
-	factLines   = 2
-	arenaRows   = 6
-	unknownRows = 3
-	noteLines   = 6
-	defaultTop  = 10
-	labelWidth  = 15
+	pageLines  = 60
+	listItems  = 8 // of a list within a sentence
+	factLines  = 2
+	arenaRows  = 6
+	listLines  = 6 // of the notes, and of the causes of unknown sizes
+	defaultTop = 10
+	labelWidth = 15
 )
 
 const (
@@ -90,7 +89,7 @@ func (r terminal) head() []string {
 		for _, line := range text.Wrap("", alert) {
 			lines = append(lines, r.paint(red, line))
 		}
-		lines = append(append(lines, r.table(unknownTable(digest.Sized(r.Plan, plan.SizeUnknown)), unknownRows)...), "")
+		lines = append(append(lines, r.facts("Unknown", unknowns(r.Plan, r.limit(2)), "cause")...), "")
 	}
 	for i, f := range digest.Figures(r.Plan, r.opt.Budget) {
 		figure := fmt.Sprintf("%-*s%10s", labelWidth, f.Label, f.Value)
@@ -138,15 +137,22 @@ func (r terminal) peak(room int) []string {
 	return lines
 }
 
-func (r terminal) foot() []string {
-	var notes []string
-	for i, note := range r.Notes {
-		lines := text.Wrap(fmt.Sprintf("%-*s", labelWidth, "Note"), note)
-		if len(notes)+len(lines) > r.limit(noteLines) {
-			notes = append(notes, strings.Repeat(" ", labelWidth)+text.Plural(len(r.Notes)-i, "more note")+"; --all shows them")
-			break
+// facts wraps whole sentences under one label, as many as fit in listLines.
+func (r terminal) facts(label string, sentences []string, noun string) []string {
+	var lines []string
+	for i, sentence := range sentences {
+		wrapped := text.Wrap(fmt.Sprintf("%-*s", labelWidth, label), sentence)
+		if len(lines)+len(wrapped) > r.limit(listLines) {
+			if i > 0 {
+				return append(lines, strings.Repeat(" ", labelWidth)+text.Plural(len(sentences)-i, "more "+noun)+"; --all shows everything")
+			}
+			wrapped = r.fact(label, sentence)
 		}
-		notes = append(notes, lines...)
+		lines = append(lines, wrapped...)
 	}
-	return slices.Concat([]string{""}, notes, r.fact("Not counted", digest.NotCounted(r.Plan)))
+	return lines
+}
+
+func (r terminal) foot() []string {
+	return slices.Concat([]string{""}, r.facts("Note", r.Notes, "note"), r.fact("Not counted", digest.NotCounted(r.Plan)))
 }

@@ -6,6 +6,7 @@ import (
 	"html"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -97,8 +98,8 @@ func (pic *picture) text(class string, x, y float64, s string) {
 
 // label writes s into a box if enough of it fits.
 func (pic *picture) label(class string, x, y, width float64, s string) {
-	if room := int((width - 8) / charWidth); room >= min(text.Width(s), 9) {
-		pic.text(class, x+4, y+12, text.Clip(s, room))
+	if room := int((width - 8) / charWidth); room >= min(text.Width(s), 6) {
+		pic.text(class, x+4, y+12, text.ClipFront(s, room))
 	}
 }
 
@@ -156,7 +157,10 @@ func (pic *picture) buffers() {
 			width := inset(pic.x(run[1]+1) - x)
 			pic.rect(`fill="`+palette[pic.Colorings[0].Groups[i]]+`"`, x, y, width, height, tip)
 			if height >= 15 {
-				pic.label("name", x, y, width, t.Name)
+				pic.label("name", x, y, width, pic.Labels[i])
+			}
+			if size := bytesize.Format(b.Bytes); height >= 32 && width >= 8+6*float64(len(size)) {
+				pic.text("name", x+4, y+26, size)
 			}
 		}
 	}
@@ -204,8 +208,13 @@ func (pic *picture) stepAxis() {
 func (pic *picture) legend(y float64) {
 	x := float64(left)
 	legend := pic.Colorings[0].Legend
+	used := len(slices.DeleteFunc(slices.Clone(legend), func(name string) bool { return name == "" }))
+	room := int((plotWidth/float64(max(used, 1)) - 24) / charWidth)
 	for group, name := range legend {
-		name = text.Clip(name, int((plotWidth/float64(len(legend))-24)/charWidth))
+		if name == "" {
+			continue
+		}
+		name = text.ClipFront(name, room)
 		pic.rect(`rx="2" fill="`+palette[group]+`"`, x, y-9, 10, 10, "")
 		pic.text("ink", x+14, y, name)
 		x += 24 + float64(float64(text.Width(name))*charWidth)

@@ -21,13 +21,18 @@ func Width(s string) int { return displaywidth.String(s) }
 
 // Clip escapes s and cuts out its middle if it is wider than width. Both ends stay, because
 // exporters put the layer at the front of a name and the operator at its back.
-func Clip(s string, width int) string {
+func Clip(s string, width int) string { return clip(s, width, (width-1)*2/5) }
+
+// ClipFront escapes s and keeps as much of its end as fits in width.
+func ClipFront(s string, width int) string { return clip(s, width, 0) }
+
+func clip(s string, width, headWidth int) string {
 	s = diag.Text(s)
 	if Width(s) <= width {
 		return s
 	}
 	glyphs := glyphsOf(s)
-	head := strings.Join(glyphs[:fitting(glyphs, (width-1)*2/5)], "")
+	head := strings.Join(glyphs[:fitting(glyphs, headWidth)], "")
 	slices.Reverse(glyphs)
 	tail := glyphs[:fitting(glyphs, width-1-Width(head))]
 	slices.Reverse(tail)

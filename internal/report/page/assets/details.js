@@ -36,18 +36,18 @@ function choice(act, ...children) {
 }
 
 function tensorButton(t, amount, aside, ...rest) {
-  const name = element("span", { className: "name", title: inert(t.name) }, clip(inert(t.name), 29));
+  const name = element("span", { className: "name" }, ...breakable(clip(t.name, 160)));
   return choice(() => selectTensor(t), pair("", name, amount), pair("soft", `${t.dtype} ${t.symbolic_shape ?? shapeOf(t)}`, aside), ...rest);
 }
 
-const stepButton = (step) => choice(() => selectStep(step), pair("", operatorAt(step), `step ${step}`));
+const stepButton = (step) => choice(() => selectStep(step), pair("", element("span", {}, ...breakable(operatorAt(step))), `step ${step}`));
 
 function stepDetails(step) {
   const alive = boxesAt(step).map((box) => box.buffer).sort((a, b) => b.bytes - a.bytes);
   const live = liveAt(step), isPeak = step === peakStep;
   return [
     element("h2", {}, isPeak ? `Peak: ${size(live)} at step ${step}` : `Step ${step}: ${size(live)} alive`),
-    element("p", { className: "soft" }, operatorAt(step)),
+    element("p", { className: "soft" }, ...breakable(operatorAt(step))),
     ...listing(`${plural(alive.length, "buffer")} alive`, alive, (buffer) => {
       const bar = painted("bar", colorOf(buffer));
       bar.style.width = `${100 * buffer.bytes / (live || 1)}%`;
@@ -61,7 +61,7 @@ function stepDetails(step) {
 function tensorDetails(t) {
   const sharers = buffers[t.buffer]?.members.filter((other) => other !== t) ?? [];
   return [
-    element("h2", { className: "name" }, t.name),
+    element("h2", { className: "name" }, ...breakable(t.name)),
     element("dl", {}, ...terms([...tensorTerms(t), [t.shares ? "Because" : "Not shared", t.share_reason], ["Note", t.note]])),
     ...listing("Written by ●", steps[t.producer] ? [t.producer] : [], stepButton),
     ...listing("Read by ○", t.readers ?? [], stepButton),

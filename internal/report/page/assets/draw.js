@@ -41,12 +41,15 @@ function write(ctx, color, align, text, x, y) {
   ctx.fillText(inert(text), x, y);
 }
 
-// Writes a name into a width, if enough of it fits.
+// Writes as much of a name's end as fits, from a slash if it can, and reports whether that was enough to read.
 function label(ctx, color, text, x, y, width) {
   text = inert(text);
+  const end = (length) => (length === text.length ? text : `…${text.slice(-length).replace(/^[^/]*(?=\/...)/, "")}`);
   let length = Math.min(text.length, Math.floor(width / 4));
-  while (length > 0 && ctx.measureText(clip(text, length)).width > width - 8) length = Math.floor(length * 0.92);
-  if (length >= Math.min(text.length, 8)) write(ctx, color, "left", clip(text, length), x + 4, y);
+  while (length > 0 && ctx.measureText(end(length)).width > width - 7) length = Math.floor(length * 0.92);
+  if (length < Math.min(text.length, 5)) return false;
+  write(ctx, color, "left", end(length), x + 4, y);
+  return true;
 }
 
 function dashed(ctx, x1, y1, x2, y2) {
@@ -124,11 +127,11 @@ function drawLane(ctx, lane, arena) {
   fill(ctx, theme.lane, across.start, from, across.length, to - from);
   const roomAbove = top - down.pixel(view.lanes.findLast((other) => other.bottom <= lane.top)?.bottom ?? 0);
   if (top > down.start + 12 && roomAbove > 12) {
-    const title = `arena ${arena.name}${arena.device ? ` on ${arena.device}` : ""}, ${size(arena.bytes)}`;
+    const title = `arena ${clip(arena.name, 40)}${arena.device ? ` on ${clip(arena.device, 20)}` : ""}: ${size(arena.bytes)}`;
     label(ctx, theme.ink, title, across.start - 4, top - 8, across.length);
   }
   if (bottom - top < 12) return;
-  const perPixel = lane.bytes / (bottom - top), tick = 2 ** Math.max(Math.ceil(Math.log2(perPixel * 34)), 0);
+  const perPixel = lane.bytes / (bottom - top), tick = 2 ** Math.max(Math.ceil(Math.log2(perPixel * 40)), 0);
   for (let address = Math.ceil((bottom - to) * perPixel / tick) * tick; address <= lane.bytes; address += tick) {
     const y = Math.round(bottom - address / perPixel);
     if (y < from - 1) break;
@@ -171,9 +174,9 @@ function drawContents(ctx, { buffer, from, to }, x, y, w, h) {
       if (t.first > from && t.first < to) fill(ctx, "#10151c55", Math.round(across.pixel(t.first)), y + h - 6, 1, 5);
     }
   }
-  if (w > 40 || buffer.named.name.length < 4) {
-    label(ctx, "#10151c", buffer.named.name, x, y + 10, w);
-    if (h > 32 && w > 64) write(ctx, "#10151cb0", "left", size(buffer.bytes), x + 4, y + 24);
+  const amount = size(buffer.bytes);
+  if (label(ctx, "#10151c", view.labels[buffer.index], x, y + 9, w) && h > 34 && ctx.measureText(amount).width < w - 7) {
+    write(ctx, "#10151cb0", "left", amount, x + 4, y + 23);
   }
 }
 

@@ -16,6 +16,9 @@ function element(tag, properties, ...children) {
   return node;
 }
 
+// Lets a path break after its slashes.
+const breakable = (name) => name.split(/(?<=.\/)/).flatMap((part) => [part, element("wbr", {})]);
+
 const terms = (pairs) => pairs.filter(([, value]) => value)
   .flatMap(([label, value]) => [element("dt", {}, label), element("dd", {}, value)]);
 

@@ -40,7 +40,8 @@ function selectTensor(t) {
 
 function showColoring(coloring) {
   state.coloring = coloring;
-  byId("legend").replaceChildren(...coloring.legend.map((name, group) => element("li", {}, painted("swatch", view.palette[group]), name)));
+  byId("legend").replaceChildren(...coloring.legend.flatMap((name, group) =>
+    (name ? [element("li", { title: inert(name) }, painted("swatch", view.palette[group]), clip(name, 40))] : [])));
   choose(state.step, state.selected);
 }
 

@@ -3,8 +3,8 @@
 function drawOverlay() {
   const ctx = blank("overlay");
   within(ctx, frame.curveTop, down.end, () => {
-    shadeStep(ctx, state.step, 0.14);
-    if (state.hover) shadeStep(ctx, state.hover.step, 0.08);
+    shadeStep(ctx, state.step, 0.1);
+    if (state.hover) shadeStep(ctx, state.hover.step, 0.06);
   });
   within(ctx, down.start, down.end + 1, () => {
     outline(ctx, state.hover?.tensor, theme.soft);
