@@ -10,6 +10,7 @@ import (
 	"memplan/internal/bytesize"
 	"memplan/internal/diag"
 	"memplan/internal/settings"
+	"memplan/internal/target"
 	"memplan/internal/textfile"
 	"memplan/internal/yamlfile"
 )
@@ -35,8 +36,8 @@ func modelFlagTable() []modelFlag {
 		{"align", "start each buffer at a multiple of `N` bytes (default 64)", nil},
 		{"share", "the `KIND` of operator that may use its input's bytes: none, views or all (default)", []string{"none", "views", "all"}},
 		{"io", "`MODE` of inputs and outputs: reuse (default), keep intact, or external to the arena", []string{"reuse", "keep", "external"}},
-		{"strategy", "`HOW` to find offsets: greedy or best (default)", []string{"greedy", "best"}},
-		{"schedule", "the `ORDER` of operators: model (default) or min-peak", []string{"model", "min-peak"}},
+		{"strategy", "`HOW` to find offsets: greedy, best (default) or a runtime's allocator", target.Strategies()},
+		{"schedule", "the `ORDER` of operators: model (default), min-peak or a runtime's", target.Schedules()},
 		{"fuse", "`WHAT` runs as one kernel: none (default) or qdq", []string{"none", "qdq"}},
 		{"effort", "search `N` times as long (default 1)", nil},
 		{"target", "a runtime's `NAME` or a target file; it may change these defaults (default generic)", nil},

@@ -25,6 +25,8 @@ type app struct {
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.analyzeCommand(),
+		a.compareCommand(),
+		a.targetsCommand(),
 		a.whyCommand(),
 	}
 }

@@ -1,0 +1,84 @@
+package report
+
+import (
+	"io"
+	"slices"
+	"strings"
+
+	"memplan/internal/bytesize"
+	"memplan/internal/diag"
+	"memplan/internal/plan"
+	"memplan/internal/report/text"
+)
+
+// Comparison is what several targets need for one model.
+type Comparison struct {
+	SchemaVersion int              `json:"schema_version"`
+	Model         string           `json:"model"`
+	Status        plan.Status      `json:"status"`
+	Dims          map[string]int64 `json:"dims"`
+	AssumedDims   []string         `json:"assumed_dims"`
+	Targets       []Compared       `json:"targets"`
+}
+
+// Compared is one target's figures. They are null, and Error says why, if it cannot run the model.
+type Compared struct {
+	Name            string `json:"name"`
+	ArenaBytes      *int64 `json:"arena_bytes"`
+	LowerBoundBytes *int64 `json:"lower_bound_bytes"` // what better offsets alone could reach
+	OfflineBytes    *int64 `json:"offline_bytes"`     // memplan's own plan with the same --io and --align
+
+	IO     plan.IO          `json:"io,omitempty"`
+	Align  int64            `json:"align,omitempty"`
+	Arenas []plan.Arena     `json:"arenas,omitempty"`
+	Pool   *plan.Pool       `json:"pool,omitempty"`
+	Notes  []string         `json:"notes,omitempty"`
+	Error  *diag.Diagnostic `json:"error,omitempty"`
+}
+
+// WriteComparison writes c as a table, as Markdown or as JSON.
+func WriteComparison(w io.Writer, c *Comparison, format Format, o Options) error {
+	if format == JSON {
+		return writeIndentedJSON(w, c)
+	}
+	s := newSheet(format, o)
+	s.heading("", "", c.Model+": what each runtime's allocator would need")
+	if len(c.AssumedDims) > 0 {
+		s.fact("Assumed", strings.Join(c.AssumedDims, ", ")+": not given, so taken as 1; set with "+diag.Flag("dim", c.AssumedDims[0]+"=N"))
+	}
+	switch c.Status {
+	case plan.Incomplete:
+		s.fact("Incomplete", "some sizes are unknown, and every figure leaves them out")
+	case plan.Bounded:
+		s.fact("Bounded", "some tensors count at an upper bound; a run may use less")
+	}
+	t := text.NewTable(text.Left("Target"), text.Right("Arena"), text.Right("Lower bound"), text.Right("Offline plan"),
+		text.Right("Change"), text.Left("I/O"), text.Right("Align"))
+	var notes []string
+	about := map[string][]string{}
+	for _, row := range c.Targets {
+		if row.ArenaBytes == nil {
+			t.Add(row.Name, "cannot run", "", "", "", "", "")
+		} else {
+			t.Add(row.Name, bytesize.Format(*row.ArenaBytes), bytesize.Format(*row.LowerBoundBytes), bytesize.Format(*row.OfflineBytes),
+				signedPercent(*row.OfflineBytes-*row.ArenaBytes, *row.ArenaBytes), string(row.IO), bytesize.Grouped(row.Align))
+		}
+		said := row.Notes
+		if e := row.Error; e != nil {
+			said = slices.Concat([]string{strings.TrimPrefix(e.Place+": "+e.Message+".", ": ")}, said)
+		}
+		for _, note := range said {
+			if about[note] == nil {
+				notes = append(notes, note)
+			}
+			about[note] = append(about[note], row.Name)
+		}
+	}
+	s.table(t)
+	s.fact("", "Lower bound: the least that better offsets alone could reach. Offline plan: memplan's own, with the same I/O and alignment, and no scratch or textures.")
+	s.gap()
+	for _, note := range notes {
+		s.fact("", strings.Join(about[note], ", ")+": "+note)
+	}
+	return s.write(w)
+}
