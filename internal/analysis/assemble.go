@@ -89,9 +89,7 @@ func (r *run) summarize() error {
 	s.ArenaBytes, s.Optimal, s.NaiveBytes = l.bytes(), l.optimal, l.naive+l.reserved()
 	s.Pool = l.pool
 	s.PeakStep = slices.Index(l.live, l.peak)
-	for _, a := range l.arenas {
-		s.LowerBoundBytes += a.LowerBoundBytes
-	}
+	s.LowerBoundBytes = sumOver(l.arenas, func(a plan.Arena) int64 { return a.LowerBoundBytes }) - l.split
 	if r.plan.Status == plan.Incomplete {
 		s.Optimal = false
 	} else {

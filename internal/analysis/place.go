@@ -21,6 +21,7 @@ type placement struct {
 	arenaOf []int32 // by buffer
 	offsets []int64 // by buffer
 	optimal bool
+	split   int64 // how much the arenas' bounds exceed those of their devices, because memories peak at different steps
 	pool    *plan.Pool
 	notes   []string
 }
@@ -88,7 +89,7 @@ func (r *run) extraMemory(name string) target.Memory {
 // place makes an arena of each memory, and then of each texture scope and of what the runtime plans apart.
 func (r *run) place(l *layout) (*placement, error) {
 	n := len(l.aliases.Buffers)
-	p := &placement{arenaOf: make([]int32, n), offsets: make([]int64, n), optimal: true}
+	p := &placement{arenaOf: make([]int32, n), offsets: make([]int64, n)}
 	byDevice := make([][]int32, len(r.target.Devices))
 	var textures, apart []int32
 	for id := range int32(n) {
@@ -107,7 +108,14 @@ func (r *run) place(l *layout) (*placement, error) {
 		if fillings[device], err = r.fillDevice(l, device, ids); err != nil {
 			return nil, err
 		}
+		if len(fillings[device]) > 1 {
+			p.split -= l.filled(ids, nil, 0).bound
+			for _, f := range fillings[device] {
+				p.split += f.bound
+			}
+		}
 	}
+	p.optimal = p.split == 0 // else another split might need less
 	for _, m := range r.target.Memories {
 		r.addArena(p, m, fillings[m.Device][0])
 		fillings[m.Device] = fillings[m.Device][1:]
@@ -119,7 +127,7 @@ func (r *run) place(l *layout) (*placement, error) {
 			return nil, err
 		}
 		m := r.extraMemory("subgraphs")
-		f.note = fmt.Sprintf("%s keeps the tensors of subgraphs, and sequences, out of its main block; the arena %s stands in for them.", r.target.Runtime.Title, m.Name)
+		f.note = fmt.Sprintf("The runtime keeps sequences and the tensors of subgraphs out of its main block; the arena %q stands in for them.", m.Name)
 		r.addArena(p, m, f)
 	}
 	return p, nil

@@ -7,7 +7,6 @@ import (
 	"memplan/internal/alias"
 	"memplan/internal/ir"
 	"memplan/internal/liveness"
-	"memplan/internal/planner"
 	"memplan/internal/program"
 )
 
@@ -56,15 +55,9 @@ func (r *run) fillDevice(l *layout, device int, ids []int32) ([]filling, error) 
 			best = t
 		}
 		if len(best.fillings[0].ids) == len(ids) {
-			return best.fillings, nil
+			break
 		}
 	}
-	// Another split could need less, unless the arenas together are as low as one could be.
-	total, _ := planner.MaxLoad(l.packables(ids))
-	for _, f := range best.fillings {
-		total -= f.height
-	}
-	best.fillings[0].optimal = total == 0
 	return best.fillings, nil
 }
 
