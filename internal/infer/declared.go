@@ -25,7 +25,11 @@ func (e *engine) fromType(t *ir.Type, length sym.Expr, dims func(*ir.Type) ([]sy
 	case ir.SequenceKind:
 		return e.Repeated(e.fromType(t.Elem, e.Fresh(0, sym.Inf), dims), length, nil)
 	case ir.MapKind:
-		return &shape.Info{Kind: ir.MapKind}
+		info := &shape.Info{Kind: ir.MapKind}
+		if t.Elem != nil {
+			info.DType = t.Elem.DType // that of its values, as for a sequence
+		}
+		return info
 	}
 	info := &shape.Info{DType: t.DType}
 	info.Dims, info.Ranked = dims(t)

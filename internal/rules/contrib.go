@@ -44,9 +44,6 @@ func (t table) addContribRules() {
 	t.add(channelsLastDomain, "Resize", t[shape.Op{Name: "Resize"}])
 	t.add(channelsLastDomain, "DepthToSpace", withChannelsLast(t[shape.Op{Name: "DepthToSpace"}]))
 	t.add(channelsLastDomain, "SpaceToDepth", withChannelsLast(t[shape.Op{Name: "SpaceToDepth"}]))
-	t.add(blockedDomain, "ReorderInput", reorderInput)
-	t.add(blockedDomain, "ReorderOutput", reorderOutput)
-	t.add(blockedDomain, "Upsample", blockedUpsample)
 }
 
 // asStandard returns the rule of a default-domain operator at one opset, applied to a node's first few inputs.
@@ -93,29 +90,6 @@ func unfoldTensor(c *shape.Call) {
 	}
 	dims[axis] = windowAxis{reach: size, stride: countInAttrOr(c, "step", 1)}.positions(dims[axis])
 	c.Out(0, c.Type(0), append(dims, size)...)
-}
-
-// reorderInput pads the channels to whole blocks of 8 or 16, as the processor that optimised the model had them.
-func reorderInput(c *shape.Call) {
-	x := imageInput(c, 0, channelsByAttr)
-	padded := func(block int64) sym.Expr { return x.channels.CeilDiv(sym.Int(block)).Scale(block) }
-	channels := sym.Select(c.Fresh(0, 1), padded(16), padded(8))
-	c.Out(0, c.Type(0), imageShape{batch: x.batch}.resized(channels, x.spatial)...)
-}
-
-func reorderOutput(c *shape.Call) {
-	x := imageInput(c, 0, channelsFirst)
-	x.channelsLast = c.Int("channels_last", 0) != 0
-	c.Out(0, c.Type(0), x.resized(countInAttr(c, "channels"), x.spatial)...)
-}
-
-func blockedUpsample(c *shape.Call) {
-	dims := slices.Clone(c.Dims(0))
-	scales := perAxisAttr(c, "scales", len(dims), 1)
-	for i := range dims {
-		dims[i] = dims[i].Mul(scales.at(i, 1))
-	}
-	c.Out(0, c.Type(0), dims...)
 }
 
 // fillTensor takes its shape from an attribute, or from its input's contents or shape and extra_shape.

@@ -28,6 +28,7 @@ func (t table) addLayerRules() {
 	t.addTrainingRules()
 	t.addMLRules()
 	t.addContribRules()
+	t.addBlockedRules()
 }
 
 // keepsShape is the rule of a layer whose result has the type and shape of its first input.

@@ -94,15 +94,8 @@ func featureVectorizer(c *shape.Call) {
 	c.Out(0, ir.Float32, featureRows(c), total)
 }
 
-// dictVectorizer's result has the type of the map's values, which only the file's declaration gives.
 func dictVectorizer(c *shape.Call) {
-	words := listedInAttrs(c, "int64_vocabulary", "string_vocabulary")
-	c.In(0)
-	declared := c.Model.Values[c.Input(0)].Declared
-	if declared == nil || declared.Elem == nil {
-		c.GiveUp("the file does not declare the type of the map's values")
-	}
-	c.Out(0, declared.Elem.DType, sym.Int(1), words)
+	c.Out(0, c.Type(0), sym.Int(1), listedInAttrs(c, "int64_vocabulary", "string_vocabulary"))
 }
 
 func castMap(c *shape.Call) {
