@@ -62,6 +62,7 @@ func (r *run) passes() []pass {
 		{"schedule", r.findOrders},
 		{"layout", r.chooseLayout},
 		{"plan", r.assemble},
+		{"verify", r.checkOwnPlan},
 		{"hints", r.addHints},
 	}
 }
