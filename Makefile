@@ -5,13 +5,17 @@ FUZZTIME ?= 20s
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 LDFLAGS := -s -w -X memplan/internal/cli.version=$(VERSION)
 
-.PHONY: build run test lint fuzz conformance clean
+.PHONY: build run picture test lint fuzz conformance clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '$(LDFLAGS)' -o bin/memplan ./cmd/memplan
 
 run: build
 	bin/memplan analyze testdata/models/resnet50.onnx
+
+# Draws the README's picture.
+picture: build
+	bin/memplan analyze testdata/models/resnet50.onnx -o docs/images/resnet50.svg
 
 test:
 	$(GO) test ./...

@@ -5,10 +5,10 @@ package why
 import (
 	"encoding/json"
 	"io"
+	"strconv"
 
 	"memplan/internal/plan"
 	"memplan/internal/report/digest"
-	"memplan/internal/report/text"
 )
 
 // Answer is a *Peak or a *Tensors.
@@ -57,9 +57,9 @@ func stepRef(p *plan.Plan, step int) *StepRef {
 }
 
 // brief is "Conv at 7".
-func (s *StepRef) brief() string { return s.Op + " at " + text.Count(s.Index) }
+func (s *StepRef) brief() string { return s.Op + " at " + strconv.Itoa(s.Index) }
 
-func (s *StepRef) full() string { return digest.Operator(&s.Step) + " at step " + text.Count(s.Index) }
+func (s *StepRef) full() string { return digest.Operator(&s.Step) + " at step " + strconv.Itoa(s.Index) }
 
 // TensorRef is a tensor's name and size.
 type TensorRef struct {

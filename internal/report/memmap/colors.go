@@ -33,8 +33,8 @@ func (l *Layout) colorings(p *plan.Plan) []Coloring {
 		all = append(all, l.coloring(p, "graph", func(t *plan.Tensor) string { return cmp.Or(t.Graph, "main graph") }))
 	}
 	all = append(all, l.coloring(p, "operator", func(t *plan.Tensor) string {
-		if t.Producer == plan.None || t.Kind == plan.Scratch || t.Kind == plan.Copy {
-			return string(t.Kind)
+		if t.Producer == plan.None || t.Kind == plan.Scratch || t.Kind == plan.Copy || t.Role == plan.Cache {
+			return kind(t)
 		}
 		return p.Steps[t.Producer].Op
 	}))
@@ -44,16 +44,18 @@ func (l *Layout) colorings(p *plan.Plan) []Coloring {
 			break
 		}
 	}
-	all = append(all, l.coloring(p, "kind", func(t *plan.Tensor) string {
-		if t.Role == plan.Cache {
-			return "key/value cache"
-		}
-		return string(t.Kind)
-	}))
+	all = append(all, l.coloring(p, "kind", kind))
 	if first := slices.IndexFunc(all, func(c Coloring) bool { return !c.monotone }); first > 0 {
 		all[0], all[first] = all[first], all[0]
 	}
 	return all
+}
+
+func kind(t *plan.Tensor) string {
+	if t.Role == plan.Cache {
+		return "key/value cache"
+	}
+	return string(t.Kind)
 }
 
 // module gives the first folders of a name that is a path.

@@ -15,6 +15,7 @@ import (
 type Layout struct {
 	Lanes     []Lane        `json:"lanes"` // by arena
 	Bands     []digest.Band `json:"bands"`
+	Edges     []int         `json:"edges"`     // where each step starts, and the last one ends; nil if all are as wide
 	Names     []int         `json:"names"`     // by buffer, the tensor that names it, or plan.None
 	Labels    []string      `json:"labels"`    // by buffer, a short name whose end says the most
 	Colorings []Coloring    `json:"colorings"` // the most telling first
@@ -31,7 +32,7 @@ type Lane struct {
 
 // New lays out a plan. A budget of 0 is none.
 func New(p *plan.Plan, budget int64) *Layout {
-	l := &Layout{Lanes: lanes(p, budget), Bands: digest.Bands(p), Names: digest.BufferNames(p), Palette: palette}
+	l := &Layout{Edges: edges(p), Lanes: lanes(p, budget), Bands: digest.Bands(p), Names: digest.BufferNames(p), Palette: palette}
 	l.Labels = make([]string, len(p.Buffers))
 	for i, at := range l.Names {
 		if at != plan.None {
@@ -49,6 +50,33 @@ func label(p *plan.Plan, t *plan.Tensor) string {
 		name = strings.TrimSuffix(name, "/"+p.Steps[t.Producer].Op)
 	}
 	return cmp.Or(strings.TrimPrefix(name, "/"), t.Name)
+}
+
+// edges narrows the steps that write next to nothing, if they are most of a long plan. Exporters emit
+// thousands of them to compute shapes, and beside those the buffers that matter would be hairlines.
+func edges(p *plan.Plan) []int {
+	const longPlan, fullWidth, smallShare = 500, 25, 200
+	if len(p.Steps) < longPlan {
+		return nil
+	}
+	peak := p.Steps[p.Summary.PeakStep].LiveBytes
+	large := make([]bool, len(p.Steps))
+	for i := range p.Tensors {
+		if t := &p.Tensors[i]; t.Placed() && t.Producer != plan.None && t.Bytes >= peak/smallShare {
+			large[t.Producer] = true
+		}
+	}
+	edges, narrowed := make([]int, len(p.Steps)+1), 0
+	for step, isLarge := range large {
+		if edges[step+1] = edges[step] + fullWidth; !isLarge {
+			edges[step+1] = edges[step] + 1
+			narrowed++
+		}
+	}
+	if narrowed < len(p.Steps)/2 || narrowed == len(p.Steps) {
+		return nil
+	}
+	return edges
 }
 
 // shown reports whether a limit is near enough to be drawn without flattening what lies under it.

@@ -25,7 +25,7 @@ const (
 	plotHeight = 380
 	lineHeight = 18
 	bandDepths = 4
-	charWidth  = 6.6 // no font is measured, so this errs on the wide side
+	charWidth  = 6.4 // no font is measured, so this errs on the wide side
 )
 
 const svgStyle = `<style>
@@ -51,6 +51,9 @@ func WriteSVG(w io.Writer, p *plan.Plan, budget int64) error {
 	var caption []string
 	for _, line := range digest.Caption(p, budget) {
 		caption = append(caption, text.Wrap("", line)...)
+	}
+	if pic.Edges != nil {
+		caption = append(caption, "Steps that write next to nothing are drawn narrower.")
 	}
 	depths := 0
 	for _, band := range pic.Bands {
@@ -96,14 +99,21 @@ func (pic *picture) text(class string, x, y float64, s string) {
 	fmt.Fprintf(pic.out, `<text class="%s" x="%s" y="%s">%s</text>`+"\n", class, pixels(x), pixels(y), escape(s))
 }
 
-// label writes s into a box if enough of it fits.
+// label writes the end of s into a box, from a slash if it can, unless too little fits.
 func (pic *picture) label(class string, x, y, width float64, s string) {
-	if room := int((width - 8) / charWidth); room >= min(text.Width(s), 6) {
+	room := int((width - 6) / charWidth)
+	for text.Width(s) > room && strings.Contains(s, "/") {
+		_, s, _ = strings.Cut(s, "/")
+	}
+	if s != "" && room >= min(text.Width(s), 8) {
 		pic.text(class, x+4, y+12, text.ClipFront(s, room))
 	}
 }
 
 func (pic *picture) x(step int) float64 {
+	if pic.Edges != nil {
+		return left + float64(pic.Edges[step])*plotWidth/float64(pic.Edges[len(pic.Edges)-1])
+	}
 	return left + float64(step)*plotWidth/float64(max(len(pic.plan.Steps), 1))
 }
 
@@ -156,8 +166,8 @@ func (pic *picture) buffers() {
 			x := pic.x(run[0])
 			width := inset(pic.x(run[1]+1) - x)
 			pic.rect(`fill="`+palette[pic.Colorings[0].Groups[i]]+`"`, x, y, width, height, tip)
-			if height >= 15 {
-				pic.label("name", x, y, width, pic.Labels[i])
+			if height >= 11 {
+				pic.label("name", x, y-max(16-height, 0)/2, width, pic.Labels[i])
 			}
 			if size := bytesize.Format(b.Bytes); height >= 32 && width >= 8+6*float64(len(size)) {
 				pic.text("name", x+4, y+26, size)
@@ -200,8 +210,12 @@ func (pic *picture) stepAxis() {
 	}
 	y := pic.top + plotHeight + 16
 	pic.text("end", left-20, y+2, "step")
+	free := 0.0
 	for step := 0; step < steps; step += tick {
-		pic.text("middle", (pic.x(step)+pic.x(step+1))/2, y+2, strconv.Itoa(step))
+		if x := (pic.x(step) + pic.x(step+1)) / 2; x >= free {
+			pic.text("middle", x, y+2, strconv.Itoa(step))
+			free = x + 48
+		}
 	}
 }
 

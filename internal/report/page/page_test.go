@@ -3,6 +3,7 @@ package page
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -21,7 +22,7 @@ func TestPageInChromium(t *testing.T) {
 		run  func(*testing.T, context.Context)
 	}{
 		{"pointer", testPointer}, {"search and sort", testSearchAndSort}, {"zoom", testZoom}, {"keyboard", testKeyboard},
-		{"odd names", testOddNames}, {"no answer", testNoAnswer},
+		{"narrow steps", testNarrowSteps}, {"odd names", testOddNames}, {"no answer", testNoAnswer},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, browser) })
 	}
@@ -122,6 +123,17 @@ func testKeyboard(t *testing.T, browser context.Context) {
 	}
 	page.do(chromedp.Focus(chromedp.CSS("#table")), chromedp.KeyEvent(kb.ArrowDown))
 	page.shows("#details h2", "t4")
+}
+
+func testNarrowSteps(t *testing.T, browser context.Context) {
+	// Of 1,010 steps only the last 10 write much, so they take 250 of 1,250 parts of the width.
+	kib := slices.Concat(slices.Repeat([]int64{1}, 1001), slices.Repeat([]int64{1024}, 10))
+	page := open(t, browser, plantest.Chain(kib...), 0)
+	page.hover(0.835, 0.1)
+	page.shows("#tip", "Step 1001")
+	page.click("#narrow")
+	page.hover(0.835, 0.1)
+	page.shows("#tip", "Step 83")
 }
 
 func testOddNames(t *testing.T, browser context.Context) {

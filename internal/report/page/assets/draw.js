@@ -108,9 +108,9 @@ function drawCurve(ctx) {
 }
 
 function drawBands(ctx) {
-  const drawnTo = new Array(bandRows).fill(-1);
+  const drawnTo = new Array(bandRows).fill(-1), { from, to } = across;
   for (const band of view.bands) {
-    if (band.depth >= bandRows || band.last + 1 <= across.from || band.first >= across.to) continue;
+    if (band.depth >= bandRows || band.last + 1 <= from || band.first >= to) continue;
     const x = Math.max(across.pixel(band.first), across.start), end = Math.min(across.pixel(band.last + 1), across.end);
     if (end < drawnTo[band.depth] + 1) continue;
     drawnTo[band.depth] = end;
@@ -145,8 +145,9 @@ function drawLane(ctx, lane, arena) {
 function drawBoxes(ctx) {
   const height = Math.ceil(down.end) + 2, covered = new Uint8Array((frame.width + 2) * height);
   const found = state.matches && new Set([...state.matches].map((t) => buffers[t.buffer]));
+  const [left, right, top, bottom] = [across.from, across.to, down.from, down.to];
   const draw = (box) => {
-    if (box.to <= across.from || box.from >= across.to || box.bottom <= down.from || box.top >= down.to) return;
+    if (box.to <= left || box.from >= right || box.bottom <= top || box.top >= bottom) return;
     const x = Math.round(Math.max(across.pixel(box.from), across.start)), y = Math.round(Math.max(down.pixel(box.top), down.start));
     const w = Math.max(Math.round(Math.min(across.pixel(box.to), across.end)) - x, 1);
     const h = Math.max(Math.round(Math.min(down.pixel(box.bottom), down.end)) - y, 1);
@@ -156,7 +157,7 @@ function drawBoxes(ctx) {
       for (let i = 0; i < length; i++) covered[start + i * stride] = 1;
     }
     fill(ctx, colorOf(box.buffer), x, Math.min(y, down.end - 1), w > 3 ? w - 1 : w, h > 3 ? h - 1 : h);
-    if (w > 14 && h > 16 && ctx.globalAlpha === 1) drawContents(ctx, box, x, y, w, h);
+    if (w > 14 && h > 10 && ctx.globalAlpha === 1) drawContents(ctx, box, x, y, w, h);
   };
   if (found) {
     ctx.globalAlpha = 0.15;
@@ -169,13 +170,13 @@ function drawBoxes(ctx) {
 
 // A notch at the foot of a box marks each step at which another tensor comes to use the buffer.
 function drawContents(ctx, { buffer, from, to }, x, y, w, h) {
-  if (across.length / across.span >= 5) {
+  if (h > 20 && buffer.members.length < w / 4) {
     for (const t of buffer.members) {
       if (t.first > from && t.first < to) fill(ctx, "#10151c55", Math.round(across.pixel(t.first)), y + h - 6, 1, 5);
     }
   }
   const amount = size(buffer.bytes);
-  if (label(ctx, "#10151c", view.labels[buffer.index], x, y + 9, w) && h > 34 && ctx.measureText(amount).width < w - 7) {
+  if (label(ctx, "#10151c", view.labels[buffer.index], x, y + Math.min(h / 2, 9), w) && h > 34 && ctx.measureText(amount).width < w - 7) {
     write(ctx, "#10151cb0", "left", amount, x + 4, y + 23);
   }
 }
@@ -189,11 +190,14 @@ function drawPeak(ctx) {
 }
 
 function drawStepAxis(ctx) {
-  const least = Math.max(across.span / across.length * 70, 1), power = 10 ** Math.floor(Math.log10(least));
+  const least = Math.max((across.to - across.from) / across.length * 70, 1), power = 10 ** Math.floor(Math.log10(least));
   const tick = power * [1, 2, 5, 10].find((multiple) => multiple * power >= least);
   write(ctx, theme.ink, "right", "step", across.start - 14, down.end + 14);
+  let free = 0;
   for (let step = Math.ceil((across.from - 0.5) / tick) * tick; step + 0.5 < across.to; step += tick) {
     const x = across.pixel(step + 0.5);
+    if (x < free) continue;
+    free = x + 56;
     write(ctx, theme.soft, x > across.end - 16 ? "right" : "center", count(Math.abs(step)), x, down.end + 14);
   }
 }

@@ -5,7 +5,7 @@ function pointAt(event) {
   const x = event.clientX - left, y = event.clientY - top;
   if (x < across.start || x >= across.end || y > down.end) return null;
   const step = Math.floor(across.value(x));
-  return { x, y, step, tensor: y < down.start ? null : tensorAt(step, down.value(y), 3 * down.span / down.length) };
+  return { x, y, step, tensor: y < down.start ? null : tensorAt(step, down.value(y), down.value(3) - down.value(0)) };
 }
 
 function hover(point, event) {
@@ -22,15 +22,16 @@ function listenToPointer(map) {
   };
   map.onpointerdown = (event) => {
     if (event.button !== 0) return;
-    drag = { x: event.clientX, y: event.clientY, step: across.from, top: down.from, moved: false };
+    drag = { x: event.clientX, y: event.clientY, moved: false };
     map.setPointerCapture(event.pointerId);
   };
   map.onpointermove = (event) => {
     if (drag) drag.moved ||= Math.hypot(event.clientX - drag.x, event.clientY - drag.y) > 4;
     if (!drag?.moved) return hover(pointAt(event), event);
     map.classList.add("panning");
-    across.show(drag.step - (event.clientX - drag.x) / across.length * across.span, across.span);
-    down.show(drag.top - (event.clientY - drag.y) / down.length * down.span, down.span);
+    across.pan(drag.x - event.clientX);
+    down.pan(drag.y - event.clientY);
+    Object.assign(drag, { x: event.clientX, y: event.clientY });
     hover(null);
     redraw();
   };
@@ -48,9 +49,9 @@ function listenToPointer(map) {
     if (!point || !(event.ctrlKey || event.metaKey || document.activeElement === map)) return;
     event.preventDefault();
     const turn = (event.deltaY || event.deltaX) * (event.deltaMode ? 30 : 1), factor = Math.exp(-clamp(turn, -200, 200) / 300);
-    if (event.shiftKey) down.zoom(factor, down.value(Math.max(point.y, down.start)));
-    else if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) across.show(across.value(across.start + event.deltaX), across.span);
-    else across.zoom(factor, across.value(point.x));
+    if (event.shiftKey) down.zoom(factor, Math.max(point.y, down.start));
+    else if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) across.pan(event.deltaX);
+    else across.zoom(factor, point.x);
     hover(null);
     redraw();
   }, { passive: false });
@@ -63,7 +64,7 @@ const thenRedraw = (move) => () => {
 
 function zoomSteps(factor) {
   const inView = across.from <= state.step && state.step < across.to;
-  across.zoom(factor, inView ? state.step + 0.5 : across.from + across.span / 2);
+  across.zoom(factor, inView ? across.pixel(state.step + 0.5) : across.start + across.length / 2);
 }
 
 // Walks through the buffers that are alive at the chosen step, by address.
@@ -74,7 +75,7 @@ function selectNeighbour(by) {
   if (next) selectTensor(holderAt(next, state.step));
 }
 
-const stride = (event) => (event.shiftKey ? Math.ceil(across.span / 10) : 1);
+const stride = (event) => (event.shiftKey ? Math.ceil((across.to - across.from) / 10) : 1);
 
 const keys = {
   arrowleft: (event) => selectStep(state.step - stride(event)),
@@ -90,7 +91,7 @@ const keys = {
   z: thenRedraw(() => zoomToTensor(state.selected)),
   p: () => {
     down.show(0, 1);
-    across.center(peakStep + 0.5, 24);
+    across.show(peakStep, peakStep + 1, 24, 24);
     selectStep(peakStep);
   },
   escape: () => choose(state.step, null),

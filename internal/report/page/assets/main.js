@@ -13,7 +13,7 @@ function redraw({ picture = true } = {}) {
     });
   }
   pending.picture ||= picture;
-  if (picture) byId("range").value = `steps ${count(Math.floor(across.from))}–${count(Math.ceil(across.to - 1e-6) - 1)}`;
+  if (picture) byId("range").value = `steps ${count(Math.floor(across.from + 1e-6))}–${count(Math.ceil(across.to - 1e-6) - 1)}`;
 }
 
 function choose(step, tensor) {
@@ -50,12 +50,15 @@ function showSummary() {
   byId("subtitle").append(element("span", {}, [plural(steps.length, "step"), plural(tensors.length, "tensor"),
     plural(buffers.length, "buffer"), dimensions].filter(Boolean).join(" · ")));
   const assumed = view.facts.find((fact) => fact.label === "Assumed");
-  for (const [id, text] of [["alert", view.alert], ["assumed", assumed && `Assumed ${assumed.detail}`]]) {
-    byId(id).hidden = !text;
-    byId(id).append(element("span", {}, text ?? ""));
+  const warnings = (plan.warnings ?? []).map(({ place, message, hint }) => `${place ? `${place}: ` : ""}${message}${hint ? `; ${hint}` : ""}`);
+  if (warnings.length > 3) warnings.splice(3, Infinity, `and ${plural(warnings.length - 3, "more warning")}`);
+  for (const [id, texts] of [["alert", [view.alert]], ["cautions", [assumed && `Assumed ${assumed.detail}`, ...warnings]]]) {
+    byId(id).append(...texts.filter(Boolean).map((text) => element("p", {}, text)));
+    byId(id).hidden = !byId(id).children.length;
   }
   byId("figures").append(...view.figures.map(({ label, value, detail }) =>
-    element("div", {}, element("dt", {}, label), element("dd", { className: "value" }, value), element("dd", {}, detail))));
+    element("div", { className: label === "Budget" && plan.summary.arena_bytes > view.budget ? "over" : "" },
+      element("dt", {}, label), element("dd", { className: "value" }, value), element("dd", {}, detail))));
   byId("facts").append(...terms(view.facts.map(({ label, detail }) => [label, detail])));
 }
 
@@ -75,6 +78,12 @@ function listenToControls() {
   });
   byId("coloring").append(...view.colorings.map(({ by }) => element("option", {}, by)));
   byId("coloring").onchange = (event) => showColoring(view.colorings[event.target.selectedIndex]);
+  byId("narrowing").hidden = !view.edges;
+  byId("narrow").onchange = thenRedraw(() => {
+    const { from, to } = across;
+    across.edges = byId("narrow").checked ? view.edges : null;
+    across.show(from, to);
+  });
   byId("outside").onchange = filterRows;
   byId("table").onscroll = showRows;
 }
@@ -90,6 +99,7 @@ function followTheme() {
   readTheme();
 }
 
+across.edges = view.edges;
 showSummary();
 followTheme();
 buildTitles();

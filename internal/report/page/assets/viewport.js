@@ -3,30 +3,57 @@
 const BAND_HEIGHT = 17;
 const bandRows = Math.min(view.bands.reduce((rows, band) => Math.max(rows, band.depth + 1), 0), 4);
 
-// A range within 0..whole, laid over some pixels.
+// A part of 0..whole, laid over some pixels. With edges, the units differ in width: unit i covers
+// edges[i]..edges[i + 1]. The private fields count evenly spaced positions, also from 0 to whole.
 class Axis {
+  #origin = 0;
+  #span;
+  edges = null;
+  start = 0;
+  length = 1;
   constructor(whole, least) {
-    Object.assign(this, { whole, least: Math.min(least, whole), from: 0, span: whole, start: 0, length: 1 });
+    Object.assign(this, { whole, least: Math.min(least, whole) });
+    this.#span = whole;
   }
-  get to() { return this.from + this.span; }
+  #position(value) {
+    if (!this.edges) return value;
+    const { edges, whole } = this, i = clamp(Math.floor(value), 0, whole - 1);
+    return (edges[i] + (value - i) * (edges[i + 1] - edges[i])) * whole / edges[whole];
+  }
+  #place(origin, span) {
+    this.#span = clamp(span, this.least, this.whole);
+    this.#origin = clamp(origin + (span - this.#span) / 2, 0, this.whole - this.#span);
+  }
+  get from() { return this.value(this.start); }
+  get to() { return this.value(this.end); }
   get end() { return this.start + this.length; }
-  pixel(value) { return this.start + (value - this.from) / this.span * this.length; }
-  value(pixel) { return this.from + (pixel - this.start) / this.length * this.span; }
-  show(from, span) {
-    this.span = clamp(span, this.least, this.whole);
-    this.from = clamp(from, 0, this.whole - this.span);
+  pixel(value) { return this.start + (this.#position(value) - this.#origin) / this.#span * this.length; }
+  value(pixel) {
+    const position = this.#origin + (pixel - this.start) / this.length * this.#span, { edges, whole } = this;
+    if (!edges) return position;
+    const edge = position / whole * edges[whole];
+    let low = 0;
+    for (let high = whole; high - low > 1;) {
+      const middle = (low + high) >> 1;
+      if (edges[middle] <= edge) low = middle;
+      else high = middle;
+    }
+    return low + (edge - edges[low]) / (edges[low + 1] - edges[low]);
   }
-  center(value, span) {
-    span = clamp(span, this.least, this.whole);
-    this.show(value - span / 2, span);
+  // Shows from..to, widened by a factor, and to at least some span.
+  show(from, to, factor = 1, least = 0) {
+    [from, to] = [this.#position(from), this.#position(to)];
+    const span = Math.max((to - from) * factor, least);
+    this.#place((from + to - span) / 2, span);
   }
-  zoom(factor, around) {
-    const span = clamp(this.span / factor, this.least, this.whole);
-    this.show(around - (around - this.from) * span / this.span, span);
+  pan(pixels) { this.#place(this.#origin + pixels / this.length * this.#span, this.#span); }
+  zoom(factor, pixel) {
+    const span = clamp(this.#span / factor, this.least, this.whole);
+    this.#place(this.#origin + (pixel - this.start) / this.length * (this.#span - span), span);
   }
   // Scrolls until some of from..to is in view.
   reveal(from, to) {
-    if (to <= this.from || from >= this.to) this.center((from + to) / 2, this.span);
+    if (to <= this.from || from >= this.to) this.show(from, to, 0, this.#span);
   }
 }
 
@@ -56,6 +83,6 @@ function zoomToTensor(t) {
   const buffer = buffers[t?.buffer];
   if (!buffer) return;
   const top = laneY(buffer.lane, buffer.offset + buffer.bytes), bottom = laneY(buffer.lane, buffer.offset);
-  across.center((t.first + t.last + 1) / 2, Math.max((t.last + 1 - t.first) * 1.5, 16));
-  down.center((top + bottom) / 2, (bottom - top) * 6);
+  across.show(t.first, t.last + 1, 1.5, 16);
+  down.show(top, bottom, 6);
 }
