@@ -13,6 +13,7 @@ import (
 	"memplan/internal/program"
 	"memplan/internal/runtimes"
 	"memplan/internal/runtimes/alloc"
+	"memplan/internal/shape"
 )
 
 const onnxRuntime = "onnxruntime"
@@ -183,6 +184,10 @@ func (r *run) targetNotes() []string {
 	var notes []string
 	if rt := r.target.Runtime; rt != nil && r.allocator() != nil {
 		notes = append(notes, rt.Basis)
+	}
+	half := func(info *shape.Info) bool { return info != nil && info.DType == ir.Float16 }
+	if r.isONNXRuntime() && slices.ContainsFunc(r.sizes.Infos, half) {
+		notes = append(notes, "ONNX Runtime casts float16 to float32 around kernels that lack it, weights included; those copies are not counted.")
 	}
 	if pool := r.layout.pool; pool != nil {
 		notes = append(notes, fmt.Sprintf("The pool reuses a buffer for %d of its %d requests.", pool.Hits, pool.Hits+pool.Misses))

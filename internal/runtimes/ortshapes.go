@@ -133,9 +133,8 @@ func (w *ortShapes) operator(n *ir.Node) []*shape.Info {
 			args[i] = w.known[v]
 		}
 	}
-	const firstReshapeWithRank = 14
-	if n.Is("Reshape") && n.Opset < firstReshapeWithRank && len(args) > 1 && args[1] != nil && args[1].Data == nil {
-		return nil
+	if results, blind := w.blind(n, args); blind {
+		return results
 	}
 	call, err := w.env.Apply(rule, n, args)
 	if err != nil {
@@ -148,12 +147,41 @@ func (w *ortShapes) operator(n *ir.Node) []*shape.Info {
 	for i, result := range call.Results {
 		results[i] = &shape.Info{Ranked: result.Ranked, Dims: slices.Clone(result.Dims), Data: result.Data}
 		for axis, d := range result.Dims {
-			if !isNumber(d) && (isUnknown(d) || !d.Same(named(d.String())) || w.computes(n, args, axis, len(result.Dims))) {
+			lost := n.Is("Split") && !isNumber(args[0].Dims[axis]) && !d.Same(args[0].Dims[axis])
+			if lost || !isNumber(d) && (isUnknown(d) || !d.Same(named(d.String())) || w.computes(n, args, axis, len(result.Dims))) {
 				results[i].Dims[axis] = w.unknown()
 			}
 		}
 	}
 	return results
+}
+
+// blind covers the nodes of which ONNX, lacking some input's shape or elements, knows more or less than memplan would.
+func (w *ortShapes) blind(n *ir.Node, args []*shape.Info) (results []*shape.Info, ok bool) {
+	const firstReshapeWithRank = 14
+	if len(args) == 0 || args[0] == nil {
+		return nil, false
+	}
+	unseen := func(arg *shape.Info) bool { return arg != nil && arg.Data == nil }
+	second := args[1:min(len(args), 2)]
+	switch {
+	case n.Is("Reshape") && n.Opset < firstReshapeWithRank && slices.ContainsFunc(second, unseen):
+		return nil, true
+	case n.Is("Slice") && slices.ContainsFunc(args[1:], unseen), n.Is("Pad") && slices.ContainsFunc(second, unseen):
+		out := &shape.Info{Ranked: args[0].Ranked}
+		for range args[0].Dims {
+			out.Dims = append(out.Dims, w.unknown())
+		}
+		return []*shape.Info{out}, true
+	case among(n, " RNN GRU LSTM ") && !args[0].Ranked && n.Attr("hidden_size") != nil && n.Int("layout", 0) == 0:
+		directions, hidden := sym.Int(1), sym.Int(n.Int("hidden_size", 0))
+		if n.Text("direction", "") == "bidirectional" {
+			directions = sym.Int(2)
+		}
+		state := shape.Tensor(ir.Undefined, directions, w.unknown(), hidden)
+		return []*shape.Info{shape.Tensor(ir.Undefined, slices.Insert(slices.Clone(state.Dims), 0, w.unknown())...), state, state}, true
+	}
+	return nil, false
 }
 
 // computes reports whether ONNX finds a dimension by arithmetic, which loses a name even where the size is unchanged.
@@ -203,69 +231,4 @@ func (w *ortShapes) propagates(n *ir.Node, result *shape.Info) bool {
 		return len(result.Dims) == 0 && !slices.ContainsFunc(n.Inputs, others)
 	}
 	return among(n, " Concat Add Sub Mul ") && !slices.ContainsFunc(n.Inputs, others)
-}
-
-// control gives what ONNX infers for a node with subgraphs: of an If, what the branches agree on; of a Scan, the
-// states and stacked results; of a Loop, nothing.
-func (w *ortShapes) control(n *ir.Node) (results []*shape.Info) {
-	if w.model.Control(n) == ir.Scan && n.Opset >= 9 && !w.sizes.Skipped[n.Subgraphs[0]] {
-		return w.scan(n)
-	}
-	for _, sub := range n.Subgraphs {
-		if !w.sizes.Skipped[sub] {
-			w.graph(sub, nil)
-		}
-	}
-	if w.model.Control(n) != ir.If {
-		return nil
-	}
-	branch := func(which, output int) *shape.Info {
-		if w.sizes.Skipped[n.Subgraphs[which]] { // it was never sized, so the other stands in
-			which = 1 - which
-		}
-		return w.known[w.model.Graphs[n.Subgraphs[which]].Outputs[output]]
-	}
-	results = make([]*shape.Info, len(n.Outputs))
-	for i := range results {
-		if a, b := branch(0, i), branch(1, i); a != nil && b != nil && a.Ranked && b.Ranked && len(a.Dims) == len(b.Dims) {
-			results[i] = shape.Tensor(a.DType, slices.Clone(a.Dims)...)
-			for axis := range a.Dims {
-				if !a.Dims[axis].Same(b.Dims[axis]) {
-					results[i].Dims[axis] = w.unknown()
-				}
-			}
-		}
-	}
-	return results
-}
-
-func (w *ortShapes) scan(n *ir.Node) (results []*shape.Info) {
-	states, length := len(n.Inputs)-int(n.Int("num_scan_inputs", 0)), w.unknown()
-	axisOf := func(attr string, i, rank int) int {
-		if axes := n.Ints(attr); i < len(axes) {
-			return int((axes[i]%int64(rank) + int64(rank)) % int64(rank))
-		}
-		return 0
-	}
-	inputs := make([]*shape.Info, len(n.Inputs))
-	for i, v := range n.Inputs {
-		if v == ir.NoValue {
-			continue
-		}
-		if in := w.known[v]; i < states {
-			inputs[i] = in
-		} else if len(in.Dims) > 0 {
-			axis := axisOf("scan_input_axes", i-states, len(in.Dims))
-			length, inputs[i] = in.Dims[axis], shape.Tensor(in.DType, slices.Delete(slices.Clone(in.Dims), axis, axis+1)...)
-		}
-	}
-	w.graph(n.Subgraphs[0], inputs)
-	for i, v := range w.model.Graphs[n.Subgraphs[0]].Outputs {
-		out := w.known[v]
-		if i >= states && out.Ranked {
-			out = shape.Tensor(out.DType, slices.Insert(slices.Clone(out.Dims), axisOf("scan_output_axes", i-states, len(out.Dims)+1), length)...)
-		}
-		results = append(results, out)
-	}
-	return results
 }
