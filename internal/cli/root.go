@@ -26,6 +26,8 @@ func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.analyzeCommand(),
 		a.compareCommand(),
+		a.reorderCommand(),
+		a.verifyCommand(),
 		a.targetsCommand(),
 		a.whyCommand(),
 	}

@@ -20,7 +20,7 @@ func (c *call) function() *function {
 
 // expand gives a node its own copy of the function's body, wired to the node's inputs and outputs.
 func (b *builder) expand(c *call, id ir.NodeID, outer site) {
-	at := b.open(id, ir.CallAttr, outer)
+	at := b.open(message{span: c.callee.body}, id, ir.CallAttr, outer)
 	if b.err != nil {
 		return
 	}

@@ -23,6 +23,9 @@ type File struct {
 	size   int64
 	folder folder
 	close  func() error
+
+	graphs          []span // by GraphID: the graph or function that holds its nodes
+	externalEntries []span // the external_data of every tensor
 }
 
 // Open loads the model at path, or from standard input if path is "-". Its errors start with the path.

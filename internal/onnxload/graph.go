@@ -61,13 +61,18 @@ func build(f *File, r *reader) *ir.Model {
 		seenLimit: r.seen + passes*r.size + maxExpandedBytes,
 		texts:     texts{interned: map[string]string{}}, types: map[string]*ir.Type{},
 	}
-	b.graph(h.graph, b.open(ir.NoNode, "", site{depth: -1}))
+	f.graphs = make([]span, 0, size.graphs)
+	b.graph(h.graph, b.open(h.graph, ir.NoNode, "", site{depth: -1}))
 	return b.m
 }
 
 // open adds an empty graph inside outer. The survey cannot see how often a function uses a graph that
 // it gets as an attribute, so the limits are checked again here.
-func (b *builder) open(owner ir.NodeID, attr string, outer site) site {
+func (b *builder) open(stored message, owner ir.NodeID, attr string, outer site) site {
+	if len(stored.more) > 0 {
+		stored.span = inParts
+	}
+	b.file.graphs = append(b.file.graphs, stored.span)
 	inner := outer
 	inner.graph, inner.depth = ir.GraphID(len(b.m.Graphs)), outer.depth+1
 	b.m.Graphs = append(b.m.Graphs, ir.Graph{Owner: owner, Attr: attr})

@@ -142,7 +142,7 @@ func (b *builder) subgraphs(attrs []attribute, id ir.NodeID, at site) {
 			b.invalid(id, at, "it has the attribute %q twice", a.Name)
 		}
 		for j := 0; j < len(a.graphs) && b.err == nil; j++ {
-			inner := b.open(id, a.graphName(j), at)
+			inner := b.open(a.graphs[j], id, a.graphName(j), at)
 			inner.call = a.writtenIn
 			b.graph(a.graphs[j], inner)
 			ids = append(ids, inner.graph)

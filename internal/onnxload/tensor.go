@@ -34,6 +34,8 @@ func (b *builder) tensor(m message) (name string, t *ir.Tensor) {
 			dims = appendDims(dims, &c)
 		case tensorRaw:
 			raw = c.body.len()
+		case tensorExternal:
+			b.file.externalEntries = append(b.file.externalEntries, c.body)
 		case tensorStrings:
 			strings += c.body.len()
 		}

@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"memplan/internal/analysis"
+	"memplan/internal/bytesize"
+	"memplan/internal/diag"
+	"memplan/internal/ir"
+	"memplan/internal/outfile"
+	"memplan/internal/plan"
+	"memplan/internal/report/text"
+)
+
+func (a *app) reorderCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "reorder MODEL -o OUT.onnx",
+		Short: "Write a model with its operators in the order that needs least memory",
+		Long: `Searches for the operator order with the lowest peak, and writes the model in it. Only the nodes
+move: every other byte is kept. OUT may be MODEL itself, which is then replaced whole or not at all.
+This helps on a runtime that runs the nodes in the file's order.`,
+		Example: `  memplan reorder model.onnx -o lean.onnx
+  memplan reorder model.onnx --dim seq=512 --share none -o lean.onnx`,
+		Args: arguments(1, 1),
+	}
+	flags := addModelFlags(cmd)
+	cmd.Flags().Lookup("schedule").Hidden = true
+	out := cmd.Flags().StringP("output", "o", "", "write the model to `FILE`, or to stdout for -")
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		switch schedule := flags.Options.Schedule; {
+		case *out == "" || *out == standardStream && isTerminal(a.stdout):
+			return diag.New(diag.Usage, "the model needs a file to go to").Try("add -o OUT.onnx")
+		case schedule != "" && schedule != plan.MinPeak:
+			return diag.New(diag.Usage, "reorder always uses --schedule min-peak").Try("drop --schedule")
+		}
+		return a.reorder(args[0], *out, flags)
+	}
+	return cmd
+}
+
+func (a *app) reorder(in, out string, flags *modelFlags) error {
+	req, err := a.request(flags, in)
+	if err != nil {
+		return err
+	}
+	model, err := a.openModel(in)
+	if err != nil {
+		return err
+	}
+	defer model.close()
+	var stop func()
+	req.Progress, stop = a.startProgress("reordering")
+	found, err := analysis.Reorder(context.Background(), model.Model, model.Origins(), req)
+	if stop(); err != nil {
+		return about(in, err)
+	}
+	a.warn(found.Before.Warnings)
+	if err := a.writeModel(model, found.Order, out); err != nil {
+		return err
+	}
+	summary := a.stdout
+	if out == standardStream || sameFile(statStream(a.stdout), out) {
+		summary = a.stderr
+	}
+	if err := text.WriteLines(summary, describeReordering(found)); err != nil {
+		return writeError("stdout", err)
+	}
+	return statusOf(found.After)
+}
+
+func (a *app) writeModel(model *source, order [][]ir.NodeID, out string) error {
+	folder, _ := os.Stat(filepath.Dir(model.path))
+	beside := model.path != standardStream && out != standardStream && sameFile(folder, filepath.Dir(out))
+	var stranded []string
+	for _, location := range model.ExternalFiles() {
+		data, _ := os.Stat(filepath.Join(filepath.Dir(model.path), location)) // nil if it is absent
+		if data != nil {
+			a.inputs.add(data)
+		}
+		if !beside && (out == standardStream || !sameFile(data, filepath.Join(filepath.Dir(out), location))) {
+			stranded = append(stranded, fmt.Sprintf("%q", location))
+		}
+	}
+	render := func(w io.Writer) error { return model.WriteOrdered(w, order) }
+	var err error
+	if input, _ := os.Stat(model.path); out != standardStream && sameFile(input, out) && input.Mode().IsRegular() {
+		// The old file stays open for reading until the new one takes its name.
+		err = writeError(out, outfile.Write(out, render))
+	} else {
+		err = a.writeFile(out, render)
+	}
+	if err == nil && len(stranded) > 0 {
+		const shown = 3
+		a.say("warning", "the model keeps weights as external data; to run the new file, put "+text.List(stranded, shown)+" beside it")
+	}
+	return err
+}
+
+func sameFile(file os.FileInfo, path string) bool {
+	other, err := os.Stat(path)
+	return file != nil && err == nil && os.SameFile(file, other)
+}
+
+func describeReordering(found *analysis.Reordering) []string {
+	before, after := found.Before.Summary.ArenaBytes, found.After.Summary.ArenaBytes
+	line := fmt.Sprintf("The arena goes from %s to %s, %s less.", bytesize.Format(before), bytesize.Format(after), text.Percent(before-after, before))
+	if after == before {
+		line = fmt.Sprintf("The arena stays at %s: the search found no order that needs less.", bytesize.Format(before))
+	}
+	lines := []string{line}
+	if found.After.Summary.OrderOptimal {
+		lines = append(lines, "It is proved that no order has a lower peak.")
+	}
+	if assumed := found.After.AssumedDims; len(assumed) > 0 {
+		const shown = 6
+		lines = append(lines, diag.Text("Taken as 1: "+text.List(assumed, shown)+". The best order can depend on them; give them with --dim."))
+	}
+	return lines
+}
