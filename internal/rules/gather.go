@@ -48,6 +48,9 @@ func gatherOne(c *shape.Call, dims []sym.Expr, axis int) {
 	if sym.LessEq(size, index) || sym.Less(index, size.Scale(-1)) {
 		c.Invalid("index %s is out of range for an axis of %s", index, size)
 	}
+	if !sym.Product(dims[:axis]).Is(1) {
+		return
+	}
 	windows := wholeWindows(dims)
 	windows[axis].first = index.Add(size.Mul(sym.IsLess(index, sym.Int(0))))
 	windows[axis].length = sym.Int(1)
