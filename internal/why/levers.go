@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"runtime"
 	"slices"
 	"strings"
@@ -53,9 +54,17 @@ func (a *Peak) TryLevers(ctx context.Context, m *ir.Model, req analysis.Request)
 		})
 	}
 	running.Wait()
-	slices.SortStableFunc(levers, func(x, y Lever) int { return cmp.Compare(y.SavesBytes, x.SavesBytes) })
+	slices.SortStableFunc(levers, func(x, y Lever) int { return cmp.Compare(x.rank(), y.rank()) })
 	a.Levers = levers
 	return cmp.Or(errs...)
+}
+
+// rank puts the smallest arena first, and what was not planned last.
+func (l Lever) rank() int64 {
+	if l.ArenaBytes == nil {
+		return math.MaxInt64
+	}
+	return *l.ArenaBytes
 }
 
 func (l *Lever) try(ctx context.Context, m *ir.Model, req analysis.Request, arena int64) error {

@@ -69,12 +69,12 @@ func (h header) opening() {
 			continue // the list of steps says it
 		}
 		for _, line := range text.Wrap("   ", f.Label+": "+f.Detail) {
-			fmt.Fprintf(h.out, " * %s\n", strings.Trim(literal(ascii.Replace(line[3:])), `"`))
+			fmt.Fprintf(h.out, " * %s\n", escaped(ascii.Replace(line[3:])))
 		}
 	}
 	fmt.Fprintf(h.out, ` *
  * Tensors overlap on purpose. The offsets are safe only if the steps run in the order below, and if
- * each kernel whose output is marked "in_place" can write over that input.
+ * each kernel whose output is marked in_place can write over that input.
  */
 #ifndef %s_MEMPLAN_H
 #define %[1]s_MEMPLAN_H
@@ -126,12 +126,12 @@ func (h header) tensors() {
 	arenaOf := digest.ArenaIndex(h.Plan)
 	for i, id := range identifiers(names) {
 		t := placed[i]
-		about := strings.Trim(literal(t.DType), `"`) + " " + text.Shape(t.Shape)
+		about := escaped(t.DType) + " " + text.Shape(t.Shape)
 		if t.Size == plan.SizeBound {
 			about = "at most " + about
 		}
 		if t.Shares != "" {
-			about += ", " + literal(cmp.Or(string(t.Sharing), "shared")) + " with " + literal(t.Shares)
+			about += ", " + escaped(cmp.Or(string(t.Sharing), "shared")) + " with " + literal(t.Shares)
 		}
 		fmt.Fprintf(h.out, "\n/* %s: %s */\n", literal(digest.Name(t)), about)
 		h.define("TENSOR_"+id+"_ARENA", int64(arenaOf[t.Arena]))

@@ -45,10 +45,11 @@ func identifiers(names []string) []string {
 	return ids
 }
 
-// literal writes s as a C string of plain ASCII that forms no trigraph and can stand in a comment.
-func literal(s string) string {
+func literal(s string) string { return `"` + escaped(s) + `"` }
+
+// escaped writes s in plain ASCII that forms no trigraph, and can end neither a string nor a comment.
+func escaped(s string) string {
 	var b strings.Builder
-	b.WriteByte('"')
 	for _, c := range []byte(s) {
 		if c < ' ' || c > '~' || strings.IndexByte(`"\?*`, c) >= 0 {
 			fmt.Fprintf(&b, `\%03o`, c)
@@ -56,5 +57,5 @@ func literal(s string) string {
 			b.WriteByte(c)
 		}
 	}
-	return b.String() + `"`
+	return b.String()
 }
