@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"memplan/internal/fit"
 	"memplan/internal/report"
 )
 
@@ -18,6 +19,7 @@ MODEL is an ONNX file, a saved JSON plan, or - for stdin. Weight files may be ab
 		Example: `  memplan analyze model.onnx
   memplan analyze model.onnx --dim batch=8 --dim seq=1..512
   memplan analyze model.onnx --shape image=1x3x320x320 -o plan.json
+  memplan analyze decoder.onnx --sweep seq=128,512,2048
   memplan analyze plan.json -o plan.html`,
 		Aliases:    []string{"analyse"},
 		SuggestFor: []string{"plan", "report"},
@@ -30,12 +32,17 @@ MODEL is an ONNX file, a saved JSON plan, or - for stdin. Weight files may be ab
 	addSizeFlag(cmd, &options.Budget, "budget", "mark a `SIZE` in the report; to enforce one, use check")
 	cmd.Flags().StringVar(&options.Prefix, "prefix", "", "start the names in a C header with `NAME`")
 	cmd.Flags().StringVar(&options.Arena, "arena", "", "the `NAME` of the arena whose buffers to list")
+	var sizes fit.Sweep
+	cmd.Flags().Func("sweep", "tabulate several sizes: `DIM=8,64,512`; repeat it to move dimensions together", sizes.Set)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		options.Color = a.color(out)
+		if len(sizes) > 0 {
+			return a.sweep(args[0], flags, sizes, out, options)
+		}
 		p, misfit := a.loadPlan(args[0], flags)
 		if p == nil {
 			return misfit
 		}
-		options.Color = a.color(out)
 		err := a.write(out, func(w io.Writer) error { return report.Write(w, p, out.format, options) })
 		return cmp.Or(err, misfit, statusOf(p))
 	}

@@ -93,6 +93,14 @@ func addSizeFlag(cmd *cobra.Command, into *int64, name, usage string) {
 	})
 }
 
+// addCountFlag gives cmd a flag that takes a whole number of 1 or more.
+func addCountFlag(cmd *cobra.Command, into *int64, name, usage string) {
+	cmd.Flags().Func(name, usage, func(text string) (err error) {
+		*into, err = settings.ParsePositive(text)
+		return err
+	})
+}
+
 func flagError(cmd *cobra.Command, err error) error {
 	var invalid *pflag.InvalidValueError
 	if errors.As(err, &invalid) {

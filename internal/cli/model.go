@@ -97,7 +97,21 @@ func about(path string, err error) error {
 // request turns the flags into a request to plan the model at path.
 func (a *app) request(f *modelFlags, path string) (analysis.Request, error) {
 	s, err := a.withTargetFile(f.Settings)
-	return analysis.Request{Name: filepath.Base(inputName(path)), Dims: s.Dims, Options: s.Options, Strict: f.strict}, err
+	return newRequest(path, s, f.strict), err
+}
+
+func newRequest(path string, s settings.Settings, strict bool) analysis.Request {
+	return analysis.Request{Name: filepath.Base(inputName(path)), Dims: s.Dims, Options: s.Options, Strict: strict}
+}
+
+// openRequest is openModel and request together.
+func (a *app) openRequest(path string, f *modelFlags) (*source, analysis.Request, error) {
+	req, err := a.request(f, path)
+	if err != nil {
+		return nil, req, err
+	}
+	s, err := a.openModel(path)
+	return s, req, err
 }
 
 // plan plans a model, with a progress line, and prints the warnings. A plan that does not fit its target's

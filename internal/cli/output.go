@@ -41,11 +41,14 @@ func (o *output) settle(formats []string) error {
 	if o.format == "" {
 		o.format, _ = report.FormatForFile(o.path)
 	}
+	if o.format == "" && strings.EqualFold(filepath.Ext(o.path), ".xml") {
+		o.format = report.JUnit
+	}
 	if o.format == "" {
 		o.format = report.Format(formats[0])
 	}
 	if o.format = report.Format(strings.ToLower(string(o.format))); o.format == "md" {
-		o.format = "markdown"
+		o.format = report.Markdown
 	}
 	if !slices.Contains(formats, string(o.format)) {
 		return diag.New(diag.Usage, "this command has no format %q", o.format).Try("--format: %s", yamlfile.Suggest(string(o.format), formats))

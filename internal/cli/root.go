@@ -25,11 +25,14 @@ type app struct {
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.analyzeCommand(),
+		a.checkCommand(),
+		a.diffCommand(),
+		a.fitCommand(),
+		a.whyCommand(),
 		a.compareCommand(),
 		a.reorderCommand(),
 		a.verifyCommand(),
 		a.targetsCommand(),
-		a.whyCommand(),
 	}
 }
 

@@ -27,18 +27,9 @@ func (d Dims) String() string {
 	return strings.Join(parts, ", ")
 }
 
-// Care says how much work a plan gets.
-type Care int
-
-// The degrees of care.
-const (
-	Full   Care = iota
-	Brief       // the same arenas, without what only a reader needs
-	Greedy      // Brief, with no search for better offsets
-)
-
-// Planner plans the model at some dimensions. It is called from several goroutines at once.
-type Planner func(Dims, Care) (*plan.Plan, error)
+// Planner plans the model at some dimensions; brief leaves out what only a reader needs. It is called from
+// several goroutines at once.
+type Planner func(dims Dims, brief bool) (*plan.Plan, error)
 
 // Problem asks for the largest multiple of Step, up to Max, at which the model is within Budget.
 type Problem struct {
@@ -46,10 +37,6 @@ type Problem struct {
 	Step, Max int64
 	Budget    gate.Budget
 	Plan      Planner
-
-	// Searching says that the plans come from memplan's own packer in one arena and one order, where greedy
-	// offsets are never lower than searched ones and the lower bound is the same for both.
-	Searching bool
 }
 
 // Point is the model at one size.
@@ -62,9 +49,8 @@ type Point struct {
 
 // Answer is the largest size that fits, and what stops the next.
 type Answer struct {
-	Best  *Point // nil if nothing fits
-	Next  *Point // the next valid size, or an invalid one if none is within Reach; nil at Max
-	Tried int
+	Best *Point // nil if nothing fits
+	Next *Point // the next valid size, or an invalid one if none is within Reach; nil at Max
 }
 
 // Largest solves the problem. Its error has the code UnknownSize if a size that matters is not known.
@@ -72,17 +58,17 @@ func (p Problem) Largest() (Answer, error) {
 	if p.Max > maxFactor || p.Step > p.Max {
 		return Answer{}, diag.New(diag.Usage, "--max must lie between --step (%d) and %d", p.Step, int64(maxFactor))
 	}
-	s := search{top: p.Max / p.Step, judge: p.judge}
+	s := search{top: p.Max / p.Step, judge: func(n int64) (verdict, error) { return p.at(n, true).verdict() }}
 	best, next, err := s.run()
-	answer := Answer{Tried: len(s.verdicts)}
+	var answer Answer
 	if err != nil {
 		return answer, err
 	}
 	if best > 0 {
-		answer.Best = p.at(best, Full)
+		answer.Best = p.at(best, false)
 	}
 	if best < s.top {
-		answer.Next = p.at(cmp.Or(next, best+1), Full)
+		answer.Next = p.at(cmp.Or(next, best+1), false)
 	}
 	if best == 0 && next == 0 {
 		return answer, fmt.Errorf("the model is valid at no size tried; at %s: %w", answer.Next.Dims, answer.Next.Err)
@@ -94,14 +80,14 @@ func (p Problem) Largest() (Answer, error) {
 }
 
 // at plans the model at the n-th multiple of the step.
-func (p Problem) at(n int64, care Care) *Point {
+func (p Problem) at(n int64, brief bool) *Point {
 	dims := Dims{}
 	for _, v := range p.Vary {
 		if dims[v.Name] = v.Scale*n*p.Step + v.Offset; dims[v.Name] < 0 {
 			return &Point{Dims: dims, Err: diag.New(diag.InvalidModel, "%s is negative", v.Name)}
 		}
 	}
-	point := At(p.Plan, dims, care)
+	point := planAt(p.Plan, dims, brief)
 	if point.Plan != nil {
 		if point.Limits, point.Err = p.Budget.Limits(point.Plan); point.Err != nil {
 			point.Plan = nil
@@ -110,28 +96,13 @@ func (p Problem) at(n int64, care Care) *Point {
 	return point
 }
 
-// At plans one point. A plan that is over a memory's capacity is a plan all the same.
-func At(planner Planner, dims Dims, care Care) *Point {
-	p, err := planner(dims, care)
+// planAt plans one point. A plan that is over a memory's capacity is a plan all the same.
+func planAt(planner Planner, dims Dims, brief bool) *Point {
+	p, err := planner(dims, brief)
 	if p != nil {
 		err = nil
 	}
 	return &Point{Dims: dims, Plan: p, Err: err}
-}
-
-func (p Problem) judge(n int64) (verdict, error) {
-	if !p.Searching {
-		return p.at(n, Brief).verdict()
-	}
-	point := p.at(n, Greedy)
-	if point.Plan != nil {
-		slack := point.Plan.Summary.ArenaBytes - point.Plan.Summary.LowerBoundBytes
-		hopeless := slices.ContainsFunc(point.Limits, func(l gate.Limit) bool { return l.Excess > slack })
-		if gate.Exceeded(point.Limits) && !hopeless {
-			point = p.at(n, Brief)
-		}
-	}
-	return point.verdict()
 }
 
 func (p *Point) verdict() (verdict, error) {

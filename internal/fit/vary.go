@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"memplan/internal/diag"
 	"memplan/internal/settings"
 )
 
@@ -18,9 +19,48 @@ type Vary struct {
 	Scale, Offset int64
 }
 
-// ParseVary reads "seq", "height,width", "width=2n" or "total=n+1". known are the model's dimensions, one of which
-// is taken whole whatever its name holds.
-func ParseVary(text string, known []string) ([]Vary, error) {
+// ParseVary reads values of --vary: "seq", "height,width", "width=2n" or "total=n+1". known are all of the model's
+// dimensions, and free those that follow from no other. A model with just one of these needs no value.
+func ParseVary(texts, free, known []string) ([]Vary, error) {
+	switch {
+	case len(texts) == 0 && len(free) == 1:
+		texts = free
+	case len(texts) == 0:
+		return nil, diag.New(diag.Usage, "fit needs --vary, the dimension to search").Try("%s", listDims(free))
+	}
+	var list []Vary
+	for _, text := range texts {
+		parsed, err := parseVary(text, known)
+		if err != nil {
+			return nil, diag.New(diag.Usage, "%v", err).At(diag.Flag("vary", text))
+		}
+		list = append(list, parsed...)
+	}
+	for _, v := range list {
+		if err := CheckDim("vary", v.Name, free, known); err != nil {
+			return nil, err
+		}
+	}
+	return list, nil
+}
+
+// CheckDim refuses a name that is not one of the known dimensions.
+func CheckDim(flag, name string, free, known []string) error {
+	if slices.Contains(known, name) {
+		return nil
+	}
+	return diag.New(diag.Usage, "--%s: the model has no dimension %q", flag, name).Try("%s", listDims(free))
+}
+
+func listDims(free []string) string {
+	if len(free) == 0 {
+		return "every dimension of this model is fixed; export it with a dynamic axis"
+	}
+	return "its dimensions are " + strings.Join(free, ", ")
+}
+
+// parseVary takes a known name whole, even if it holds a comma or an equals sign.
+func parseVary(text string, known []string) ([]Vary, error) {
 	parts := []string{text}
 	if name, _, _ := settings.SplitName(text, ""); !slices.Contains(known, text) && !slices.Contains(known, name) {
 		parts = strings.Split(text, ",")

@@ -59,6 +59,12 @@ func (b Budget) Limits(p *plan.Plan) ([]Limit, error) {
 	return limits, nil
 }
 
+// ForArenas is what the total leaves for the arenas of p, or 0 if there is no total.
+func (b Budget) ForArenas(p *plan.Plan) int64 {
+	used, _ := b.used(p, Total)
+	return max(b.Bytes[Total]-(used-p.Summary.ArenaBytes), 0)
+}
+
 func (b Budget) limit(source Source, arena string, bytes, allowed int64) Limit {
 	return Limit{Source: source, Arena: arena, Weights: b.Weights && arena == Total, Bytes: bytes, Allowed: allowed, Excess: max(bytes-allowed, 0)}
 }

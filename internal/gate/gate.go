@@ -3,11 +3,13 @@
 package gate
 
 import (
+	"fmt"
 	"slices"
 
 	"memplan/internal/diag"
 	"memplan/internal/diff"
 	"memplan/internal/plan"
+	"memplan/internal/settings"
 )
 
 // Rule is what one plan must meet.
@@ -15,6 +17,16 @@ type Rule struct {
 	Budget    Budget
 	Baseline  *plan.Plan // may be nil
 	Tolerance Tolerance
+	Accept    bool // the plan is to be the new baseline, so only the budget can fail it
+}
+
+// Inherited returns the settings that the baseline brings. A dimension that it took as 1 is good enough to
+// compare like with like, but not to pass a budget.
+func (r Rule) Inherited() settings.Settings {
+	if len(r.Budget.Bytes) > 0 {
+		return settings.Of(r.Baseline)
+	}
+	return settings.AsPlanned(r.Baseline)
 }
 
 // Outcome is the verdict on one model.
@@ -73,7 +85,7 @@ func Failure(err error) Result { return Result{Outcome: Error, Error: err.Error(
 
 // Judge holds p against the rule.
 func (r Rule) Judge(p *plan.Plan) Result {
-	if r.Baseline != nil && r.Baseline.Status == plan.Incomplete {
+	if r.Baseline != nil && !r.Accept && r.Baseline.Status == plan.Incomplete {
 		return Failure(diag.New(diag.BadFile, "the baseline has tensors of unknown size, so its figures mean nothing").
 			Try("give what the model needs, such as --max-trips or --tensor, with --update"))
 	}
@@ -84,13 +96,20 @@ func (r Rule) Judge(p *plan.Plan) Result {
 	result := Result{Outcome: Pass, Plan: p}
 	if r.Baseline != nil {
 		result.Diff = diff.Compare(r.Baseline, p)
-		limits = append(limits, r.baselineLimits(p, result.Diff)...)
+		if !r.Accept {
+			limits = append(limits, r.baselineLimits(p, result.Diff)...)
+		}
+		for _, name := range r.Baseline.AssumedDims {
+			if p.Dims[name] == 1 && !r.Accept {
+				result.Warnings = append(result.Warnings, fmt.Sprintf("the baseline took %q as 1, and so does this check", name))
+			}
+		}
 		for _, setting := range result.Diff.Settings {
 			result.Warnings = append(result.Warnings, "this run differs from the baseline: "+setting)
 		}
 	}
-	switch result.Limits = limits; {
-	case len(limits) == 0:
+	switch result.Limits = append([]Limit{}, limits...); {
+	case len(limits) == 0 && !r.Accept:
 		return Failure(diag.New(diag.Usage, "there is nothing to check against").Try("give --budget SIZE or --baseline plan.json"))
 	case p.Status == plan.Incomplete:
 		result.Outcome = Unknown

@@ -19,6 +19,9 @@ type freeDims struct {
 // from the others by a formula. An unnamed dimension is called after its place, as in "x[0]".
 func FreeDims(m *ir.Model) []string { return findFreeDims(m).independent() }
 
+// DimNames is FreeDims with the formulas too.
+func DimNames(m *ir.Model) []string { return findFreeDims(m).names }
+
 func (f *freeDims) independent() []string {
 	return slices.DeleteFunc(slices.Clone(f.names), func(name string) bool { return f.formulas[name] != nil })
 }

@@ -62,15 +62,18 @@ func overviewTable(results []gate.Result) *text.Table {
 	table := text.NewTable(text.Left("Result"), text.Left("Model"), text.Left("Against"), text.Right("Needs"), text.Right("Allowed"), text.Right("Change"))
 	for i := range results {
 		r := &results[i]
-		if len(r.Limits) == 0 || r.Outcome == gate.Unknown {
-			table.Add(outcomeWord(r), r.Name, "-", "-", "-", "-")
-			continue
+		against, needs, allowed, change := "-", "-", "-", "-"
+		if r.Outcome == gate.Pass || r.Outcome == gate.Fail {
+			needs = bytesize.Format(r.Plan.Summary.ArenaBytes)
+			if len(r.Limits) > 0 {
+				l := tightest(r.Limits)
+				against, needs, allowed = strings.TrimSpace(l.Arena+" "+string(l.Source)), bytesize.Format(l.Bytes), bytesize.Format(l.Allowed)
+			}
+			if r.Diff != nil {
+				change = signedPercent(r.Diff.Totals[0].Change, r.Diff.Totals[0].Before)
+			}
 		}
-		l, change := tightest(r.Limits), "-"
-		if r.Diff != nil {
-			change = signedPercent(r.Diff.Totals[0].Change, r.Diff.Totals[0].Before)
-		}
-		table.Add(outcomeWord(r), r.Name, strings.TrimSpace(l.Arena+" "+string(l.Source)), bytesize.Format(l.Bytes), bytesize.Format(l.Allowed), change)
+		table.Add(outcomeWord(r), r.Name, against, needs, allowed, change)
 	}
 	return table
 }
@@ -128,6 +131,8 @@ func CheckHeadline(r *gate.Result) string {
 		return "it could not be checked"
 	case r.Outcome == gate.Unknown:
 		return "the size of " + text.Plural(len(digest.Sized(r.Plan, plan.SizeUnknown)), "tensor") + " is unknown, so it cannot be judged"
+	case len(r.Limits) == 0: // a baseline is being written
+		return "the arena is " + bytesize.Format(r.Plan.Summary.ArenaBytes)
 	}
 	return limitSentence(tightest(r.Limits))
 }
@@ -159,8 +164,12 @@ func (s *sheet) grounds(r *gate.Result) {
 	for _, warning := range r.Warnings {
 		s.fact("Warning", warning)
 	}
-	if r.Updated != "" {
-		s.fact("Updated", r.Updated)
+	switch {
+	case r.Updated != "" && r.Diff != nil:
+		arena := r.Diff.Totals[0]
+		s.fact("Updated", r.Updated+", by "+signedChange(arena.Change, arena.Before))
+	case r.Updated != "":
+		s.fact("Created", r.Updated)
 	}
 	switch r.Outcome {
 	case gate.Unknown:

@@ -31,14 +31,7 @@ func WriteFit(w io.Writer, a fit.Answer, format Format, o Options) error {
 	if len(points) > 0 {
 		s.table(pointsTable(points, text.Left("Budget"), func(i int) string { return standing(tightest(points[i].Limits)) }))
 	}
-	switch {
-	case a.Next == nil:
-		s.fact("Limit", "the search ends at this size; a larger one may fit too, and --max moves the end")
-	case a.Next.Err != nil:
-		s.fact("Limit", fmt.Sprintf("at %s there is no plan: %v", a.Next.Dims, a.Next.Err))
-	default:
-		s.fact("Limit", fmt.Sprintf("at %s %s", a.Next.Dims, limitSentence(tightest(a.Next.Limits))))
-	}
+	s.fact("Limit", FitLimit(a))
 	if p := shown.Plan; p != nil {
 		if len(p.Steps) > 0 {
 			s.fact("Peak", digest.Peak(p))
@@ -51,6 +44,17 @@ func WriteFit(w io.Writer, a fit.Answer, format Format, o Options) error {
 		}
 	}
 	return s.write(w)
+}
+
+// FitLimit says why the answer is no larger.
+func FitLimit(a fit.Answer) string {
+	switch {
+	case a.Next == nil:
+		return "the search ends at this size; a larger one may fit too, and --max moves the end"
+	case a.Next.Err != nil:
+		return fmt.Sprintf("at %s there is no plan: %v", a.Next.Dims, a.Next.Err)
+	}
+	return fmt.Sprintf("at %s %s", a.Next.Dims, limitSentence(tightest(a.Next.Limits)))
 }
 
 func standing(l gate.Limit) string {

@@ -1,0 +1,214 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"memplan/internal/config"
+	"memplan/internal/diag"
+	"memplan/internal/gate"
+	"memplan/internal/outfile"
+	"memplan/internal/parallel"
+	"memplan/internal/plan"
+	"memplan/internal/report"
+)
+
+// checkFlags are check's own flags.
+type checkFlags struct {
+	config.Check // what is given for one model
+	configPath   string
+	summary      string
+	update       bool
+	report       report.Options
+}
+
+func (a *app) checkCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check [MODEL]",
+		Short: "Fail if a model is over its budget, or has grown since its baseline",
+		Long: `Holds a model or a saved plan against a budget, a baseline or both. A baseline is a JSON plan, and
+brings its own dimensions, options and target. Without MODEL, checks every model in memplan.yaml.
+
+Exit status: 0 pass; 1 over a limit; 2 nothing to check against, an unbound dimension or a bad
+file; 3 some size is unknown.`,
+		Example: `  memplan check model.onnx --budget 512KiB
+  memplan check model.onnx --dim batch=1 --baseline plan.json --update
+  memplan check model.onnx --baseline plan.json --tolerance 2%
+  memplan check -o junit.xml`,
+		Args: arguments(0, 1),
+	}
+	var f checkFlags
+	addBudgetFlags(cmd, &f.Budget)
+	cmd.Flags().StringVar(&f.Baseline, "baseline", "", "the JSON plan in `FILE` is the most that the model may take")
+	cmd.Flags().Func("tolerance", "allow this much `GROWTH` over the baseline, as in 2% or 4KiB", func(text string) error {
+		return f.Tolerance.UnmarshalText([]byte(text))
+	})
+	cmd.Flags().BoolVar(&f.update, "update", false, "write the baseline anew")
+	cmd.Flags().StringVar(&f.configPath, "config", "", "check the models listed in `FILE` (default memplan.yaml)")
+	cmd.Flags().StringVar(&f.summary, "summary", "", "also write the result to `FILE` as Markdown")
+	model := addModelFlags(cmd)
+	out := addOutputFlags(cmd, report.CheckFormats()...)
+	addListFlags(cmd, &f.report)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		f.Settings = model.Settings
+		checks, err := a.checksToRun(cmd, &f, args)
+		if err != nil {
+			return err
+		}
+		_, stop := a.startProgress("checking")
+		results := parallel.Map(checks, func(c config.Check) gate.Result { return a.runCheck(c, f.update) })
+		stop()
+		return a.reportChecks(results, &f, out)
+	}
+	return cmd
+}
+
+// addBudgetFlags gives cmd a --budget that is enforced.
+func addBudgetFlags(cmd *cobra.Command, budget *gate.Budget) {
+	cmd.Flags().Func("budget", "the most that the arenas may take: `SIZE` for all together, or ARENA=SIZE for one", budget.Set)
+	cmd.Flags().BoolVar(&budget.Weights, "count-weights", false, "count weights and constants in the total")
+}
+
+func (a *app) checksToRun(cmd *cobra.Command, f *checkFlags, args []string) ([]config.Check, error) {
+	given := cmd.Flags().Changed
+	if len(args) == 0 {
+		if len(f.Settings.Choices()) > 0 || slices.ContainsFunc([]string{"budget", "count-weights", "baseline", "tolerance"}, given) {
+			return nil, diag.New(diag.Usage, "these flags are for one model, and none is given").Try("name the model, or put the settings in memplan.yaml")
+		}
+		return a.readConfig(f.configPath, f.update)
+	}
+	switch {
+	case given("config"):
+		return nil, diag.New(diag.Usage, "give a model or --config, not both")
+	case f.Baseline == "" && (f.update || given("tolerance") || given("baseline")):
+		return nil, diag.New(diag.Usage, "no baseline is named").Try("add --baseline plan.json")
+	case f.Baseline == "" && len(f.Budget.Bytes) == 0:
+		return nil, diag.New(diag.Usage, "there is nothing to check against").Try("give --budget SIZE or --baseline plan.json")
+	case f.Baseline == standardStream && (f.update || args[0] == standardStream):
+		return nil, diag.New(diag.Usage, "the baseline cannot come on stdin here").Try("give a file's name")
+	}
+	f.Model, f.Name = args[0], inputName(args[0])
+	return []config.Check{f.Check}, nil
+}
+
+func (a *app) readConfig(path string, update bool) ([]config.Check, error) {
+	for _, name := range []string{"memplan.yaml", "memplan.yml"} {
+		if _, err := os.Stat(name); path == "" && err == nil {
+			path = name
+		}
+	}
+	if path == "" {
+		return nil, diag.New(diag.Usage, "no model is given, and there is no memplan.yaml here").Try("run: memplan check MODEL --budget SIZE")
+	}
+	data, err := a.readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	checks, err := config.Parse(inputName(path), data)
+	if err == nil && update && !slices.ContainsFunc(checks, func(c config.Check) bool { return c.Baseline != "" }) {
+		err = about(path, diag.New(diag.Usage, "no model has a baseline to update").Try("add baseline: plan.json to one"))
+	}
+	return checks, err
+}
+
+func (a *app) runCheck(c config.Check, update bool) gate.Result {
+	result, err := a.judge(c, update && c.Baseline != "")
+	if err != nil {
+		result = gate.Failure(err)
+	}
+	result.Name, result.Model = c.Name, inputName(c.Model)
+	return result
+}
+
+func (a *app) judge(c config.Check, update bool) (gate.Result, error) {
+	rule := gate.Rule{Budget: c.Budget, Tolerance: c.Tolerance, Accept: update}
+	var err error
+	if rule.Baseline, err = a.readBaseline(c.Baseline, update); err != nil {
+		return gate.Result{}, err
+	}
+	chosen, err := a.withTargetFile(c.Settings)
+	if err != nil {
+		return gate.Result{}, err
+	}
+	s, err := a.open(c.Model)
+	if err != nil {
+		return gate.Result{}, err
+	}
+	defer s.close()
+	if rule.Baseline != nil && s.saved == nil {
+		chosen = chosen.Over(rule.Inherited(), s.Model)
+	}
+	p, err := s.plan(newRequest(c.Model, chosen, true))
+	if p == nil {
+		return gate.Result{}, err
+	}
+	result := rule.Judge(p)
+	if update && result.Outcome == gate.Pass {
+		result.Updated = c.Baseline
+		return result, writeBaseline(c.Baseline, p)
+	}
+	return result, nil
+}
+
+// readBaseline returns nil if no baseline is named, or if one is about to be made.
+func (a *app) readBaseline(path string, update bool) (*plan.Plan, error) {
+	if path == "" {
+		return nil, nil
+	}
+	p, err := a.readPlan(path)
+	var damaged *diag.Diagnostic
+	switch missing := errors.Is(err, fs.ErrNotExist); {
+	case missing && update:
+		return nil, nil
+	case missing:
+		return nil, diag.New(diag.BadFile, "the baseline %s does not exist", path).Try("run the same check with --update to make it, and commit it")
+	case errors.As(err, &damaged) && damaged.Code == diag.BadFile:
+		// It may be some other file, and its settings cannot be read, so not even --update replaces it.
+		return nil, about(path, damaged.Try("restore this baseline, or remove it and run the check with --update"))
+	}
+	return p, err
+}
+
+func writeBaseline(path string, p *plan.Plan) error {
+	err := os.MkdirAll(filepath.Dir(path), 0o777)
+	if err == nil {
+		err = outfile.Write(path, func(w io.Writer) error { return plan.Write(w, p) })
+	}
+	return writeError(path, err)
+}
+
+func (a *app) reportChecks(results []gate.Result, f *checkFlags, out *output) error {
+	toFile := out.path != "" && out.path != standardStream
+	for i := range results {
+		r := &results[i]
+		if r.Plan != nil {
+			a.warn(r.Plan.Warnings)
+		}
+		for _, warning := range r.Warnings {
+			a.say("warning", diag.Text(r.Name+": "+warning))
+		}
+		if r.Outcome == gate.Error {
+			a.say("error", r.Error)
+		} else if r.Outcome != gate.Pass && toFile {
+			a.say("error", diag.Text(fmt.Sprintf("%s: %s", r.Name, report.CheckHeadline(r))))
+		}
+	}
+	var err error
+	if f.summary != "" {
+		err = a.writeFile(f.summary, func(w io.Writer) error { return report.WriteCheck(w, results, report.Markdown, f.report) })
+	}
+	worst := gate.Worst(results)
+	if saidAll := len(results) == 1 && worst == gate.Error && out.format == report.Table && !toFile; !saidAll {
+		f.report.Color = a.color(out)
+		err = cmp.Or(err, a.write(out, func(w io.Writer) error { return report.WriteCheck(w, results, out.format, f.report) }))
+	}
+	return cmp.Or(err, map[gate.Outcome]error{gate.Fail: exitFailed, gate.Error: exitUsage, gate.Unknown: exitUnknown}[worst])
+}

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"cmp"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"memplan/internal/diag"
+	"memplan/internal/diff"
+	"memplan/internal/plan"
+	"memplan/internal/report"
+	"memplan/internal/settings"
+)
+
+func (a *app) diffCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "diff BEFORE AFTER",
+		Short: "Say what grew between two models or plans, and why",
+		Long: `Compares the totals of two models or saved plans, then lists the tensors that differ, by their
+effect on the peak. A model that is compared with a plan takes that plan's dimensions and options.`,
+		Example: `  memplan diff old.onnx new.onnx --dim batch=8
+  memplan diff baseline.json new.onnx --format markdown`,
+		Args: arguments(2, 2),
+	}
+	flags := addModelFlags(cmd)
+	out := addOutputFlags(cmd, "table", "markdown", "json")
+	var options report.Options
+	addListFlags(cmd, &options)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		plans, err := a.planPair([2]string(args), flags)
+		if err != nil {
+			return err
+		}
+		d := diff.Compare(plans[0], plans[1])
+		options.Color = a.color(out)
+		err = a.write(out, func(w io.Writer) error {
+			return report.WriteDiff(w, d, inputName(args[0]), inputName(args[1]), out.format, options)
+		})
+		return cmp.Or(err, statusOf(plans[0]), statusOf(plans[1]))
+	}
+	return cmd
+}
+
+// planPair plans both sides alike.
+func (a *app) planPair(paths [2]string, flags *modelFlags) (plans [2]*plan.Plan, err error) {
+	if paths[0] == standardStream && paths[1] == standardStream {
+		return plans, diag.New(diag.Usage, "only one of the two can come on stdin")
+	}
+	chosen, err := a.withTargetFile(flags.Settings)
+	if err != nil {
+		return plans, err
+	}
+	var sources [2]*source
+	for i, path := range paths {
+		if sources[i], err = a.open(path); err != nil {
+			return plans, err
+		}
+		defer sources[i].close()
+	}
+	for i, s := range sources {
+		use := chosen
+		switch other := sources[1-i]; {
+		case s.saved == nil && other.saved != nil:
+			use = chosen.Over(settings.Of(other.saved), s.Model)
+		case s.saved != nil && other.saved == nil:
+			use = settings.Settings{} // the flags are for the model
+		}
+		if plans[i], err = a.plan(s, newRequest(s.path, use, flags.strict)); plans[i] == nil {
+			return plans, err
+		}
+	}
+	return plans, nil
+}
