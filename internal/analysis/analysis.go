@@ -63,6 +63,7 @@ func (r *run) passes() []pass {
 		{"layout", r.chooseLayout},
 		{"plan", r.assemble},
 		{"verify", r.checkOwnPlan},
+		{"cache", r.findCache},
 		{"hints", r.addHints},
 	}
 }

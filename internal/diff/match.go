@@ -44,20 +44,24 @@ type matching struct{ before, after side }
 func match(before, after *plan.Plan) matching {
 	start := matching{newSide(before), newSide(after)}
 	start.pair(byInterface)
-	var best matching
-	for i, attempt := range []func(m *matching){
-		func(m *matching) { m.pair(byName); m.pair(bySize); m.align(byPlace) },
-		func(m *matching) { m.align(byPlace); m.pair(bySize) },
-		func(m *matching) { m.align(bySize); m.pair(bySize); m.align(byPlace) },
-	} {
-		m := start
-		m.before.partner, m.after.partner = slices.Clone(m.before.partner), slices.Clone(m.after.partner)
-		attempt(&m)
-		if i == 0 || m.changes() < best.changes() {
-			best = m
-		}
+	named := start.clone()
+	named.pair(byName)
+	var attempts []matching // a tie goes to the earlier
+	for _, from := range []matching{named, start} {
+		inPlace, bySizes := from.clone(), from.clone()
+		inPlace.align(byPlace)
+		inPlace.pair(bySize)
+		bySizes.align(bySize)
+		bySizes.pair(bySize)
+		bySizes.align(byPlace)
+		attempts = append(attempts, inPlace, bySizes)
 	}
-	return best
+	return slices.MinFunc(attempts, func(a, b matching) int { return cmp.Compare(a.changes(), b.changes()) })
+}
+
+func (m matching) clone() matching {
+	m.before.partner, m.after.partner = slices.Clone(m.before.partner), slices.Clone(m.after.partner)
+	return m
 }
 
 func newSide(p *plan.Plan) side {

@@ -4,17 +4,14 @@ import "memplan/internal/plan"
 
 // peaks judges each tensor at the moment that matters: the higher of the two peaks, and the same moment of the
 // other plan. Where a peak has moved, comparing each plan's own would blame tensors that never changed.
-type peaks struct {
-	matching
-	beforeStep, afterStep int
-}
+type peaks struct{ before, after moment }
 
 func newPeaks(m matching) peaks {
-	p := peaks{m, m.before.Summary.PeakStep, m.after.Summary.PeakStep}
+	p := peaks{moment{&m.before, m.before.Summary.PeakStep, m.before.owners()}, moment{&m.after, m.after.Summary.PeakStep, m.after.owners()}}
 	if m.after.peakBytes() >= m.before.peakBytes() {
-		p.beforeStep = counterpart(&m.after, &m.before)
+		p.before.step = counterpart(&m.after, &m.before)
 	} else {
-		p.afterStep = counterpart(&m.before, &m.after)
+		p.after.step = counterpart(&m.before, &m.after)
 	}
 	return p
 }
@@ -37,13 +34,33 @@ func counterpart(s, other *side) int {
 	return other.Summary.PeakStep
 }
 
-// bytesAt is a tensor's size if its buffer is alive at a step, and otherwise 0.
-func (s *side) bytesAt(i, step int) int64 {
-	if i == plan.None {
-		return 0
+// owners marks the tensor that each buffer is there for: its largest, and of those the first. Only the owner counts
+// towards the peak, so the effects add up, and a layer is blamed rather than the activation that overwrites it.
+func (s *side) owners() []bool {
+	owner := make([]bool, len(s.Tensors))
+	of := map[int]int{}
+	for _, i := range s.order {
+		t := &s.Tensors[i]
+		if was, seen := of[t.Buffer]; t.Buffer != plan.None && (!seen || t.Bytes > s.Tensors[was].Bytes) {
+			of[t.Buffer] = i
+		}
 	}
-	if t := &s.Tensors[i]; t.Buffer != plan.None && s.Buffers[t.Buffer].AliveAt(step) {
-		return t.Bytes
+	for _, i := range of {
+		owner[i] = true
+	}
+	return owner
+}
+
+// moment is one plan at one step.
+type moment struct {
+	*side
+	step int
+	owns []bool
+}
+
+func (m *moment) bytes(i int) int64 {
+	if i != plan.None && m.owns[i] && m.Buffers[m.Tensors[i].Buffer].AliveAt(m.step) {
+		return m.Tensors[i].Bytes
 	}
 	return 0
 }
@@ -59,7 +76,7 @@ func (s *side) describe(i int) *Tensor {
 
 // change describes a pair of tensors, of which one may be plan.None. Its Kind is "" if nothing differs.
 func (p *peaks) change(i, j int) Change {
-	c := Change{PeakBytes: p.after.bytesAt(j, p.afterStep) - p.before.bytesAt(i, p.beforeStep)}
+	c := Change{PeakBytes: p.after.bytes(j) - p.before.bytes(i)}
 	switch {
 	case i == plan.None:
 		c.Kind, c.Bytes = Added, p.after.Tensors[j].Bytes
@@ -67,28 +84,17 @@ func (p *peaks) change(i, j int) Change {
 		c.Kind, c.Bytes = Removed, -p.before.Tensors[i].Bytes
 	case !sameSize(&p.before.Tensors[i], &p.after.Tensors[j]):
 		c.Kind, c.Bytes = Resized, p.after.Tensors[j].Bytes-p.before.Tensors[i].Bytes
+	case c.PeakBytes == 0:
+		return Change{}
+	case c.PeakBytes > 0 && !p.before.owns[i] && p.before.Tensors[i].Placed():
+		c.Kind = Unshared
+	case c.PeakBytes > 0:
+		c.Kind = Held
+	case !p.after.owns[j] && p.after.Tensors[j].Placed():
+		c.Kind = Shared
 	default:
-		c.Kind, c.PeakBytes = p.useChange(&p.before.Tensors[i], &p.after.Tensors[j])
+		c.Kind = Freed
 	}
-	if c.Kind != "" {
-		c.Before, c.After = p.before.describe(i), p.after.describe(j)
-	}
+	c.Before, c.After = p.before.describe(i), p.after.describe(j)
 	return c
-}
-
-// useChange explains how a tensor of the same size comes to weigh differently on the peak.
-func (p *peaks) useChange(a, b *plan.Tensor) (Kind, int64) {
-	was, is := a.Placed() && a.AliveAt(p.beforeStep), b.Placed() && b.AliveAt(p.afterStep)
-	switch {
-	case b.Bytes == 0:
-	case is && !was:
-		return Held, b.Bytes
-	case was && !is:
-		return Freed, -b.Bytes
-	case is && a.Shares != "" && b.Shares == "":
-		return Unshared, b.Bytes
-	case is && a.Shares == "" && b.Shares != "":
-		return Shared, -b.Bytes
-	}
-	return "", 0
 }

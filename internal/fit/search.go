@@ -13,7 +13,7 @@ import "memplan/internal/parallel"
 // lie further apart than that stretch and every leap misses them.
 const (
 	// LookAhead is how many values are tried in a row, from the first valid one after the answer.
-	LookAhead = 32
+	LookAhead = 64
 	// Reach is how many invalid values in a row are passed over in looking for that one.
 	Reach = 1024
 )

@@ -93,7 +93,7 @@ func parseFormula(formula string) (Vary, error) {
 		found = false
 	}
 	a, errA := settings.ParsePositive(cmp.Or(strings.TrimSuffix(scale, "*"), "1"))
-	b, errB := settings.ParseCount(cmp.Or(strings.TrimPrefix(offset, "-"), "0"))
+	b, errB := settings.ParseCount(strings.TrimPrefix(cmp.Or(offset, "0"), "-"))
 	if !found || errA != nil || errB != nil || a > maxFactor || b > maxFactor {
 		return Vary{}, errors.New("after = comes a formula in the searched value n, as in width=2n or total=n+1; --max sets a limit")
 	}

@@ -10,6 +10,10 @@ import (
 // Map returns job's result for each item, in order. A panic in a job reaches the caller.
 func Map[In, Out any](items []In, job func(In) Out) []Out {
 	results := make([]Out, len(items))
+	if len(items) == 1 {
+		results[0] = job(items[0])
+		return results
+	}
 	var next atomic.Int64
 	var crash atomic.Pointer[any]
 	var workers sync.WaitGroup

@@ -118,14 +118,17 @@ func (s *sheet) changes(changes []diff.Change) {
 }
 
 func changedNode(t *diff.Tensor) string {
-	node := strings.TrimSpace(t.Op + " " + t.Node)
+	node := cmp.Or(t.Node, t.Op)
+	if strings.Contains(t.Name, t.Node) { // exporters name a tensor after its node, and the columns are narrow
+		node = t.Op
+	}
 	switch {
 	case t.Kind != plan.Weight && t.Kind != plan.Constant && t.Kind != plan.Input:
 		return node
 	case node == "":
 		return string(t.Kind)
 	}
-	return string(t.Kind) + " of " + cmp.Or(t.Node, t.Op)
+	return string(t.Kind) + " of " + node
 }
 
 // shapeChange spells a shape once, with arrows where it changed: [1, 64→128, 8].

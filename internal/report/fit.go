@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"encoding/csv"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -48,11 +49,14 @@ func WriteFit(w io.Writer, a fit.Answer, format Format, o Options) error {
 
 // FitLimit says why the answer is no larger.
 func FitLimit(a fit.Answer) string {
+	var cause *diag.Diagnostic
 	switch {
 	case a.Next == nil:
 		return "the search ends at this size; a larger one may fit too, and --max moves the end"
+	case errors.As(a.Next.Err, &cause):
+		return fmt.Sprintf("at %s there is no plan: %v", a.Next.Dims, &diag.Diagnostic{Place: cause.Place, Message: cause.Message})
 	case a.Next.Err != nil:
-		return fmt.Sprintf("at %s there is no plan: %v", a.Next.Dims, a.Next.Err)
+		return a.Next.Err.Error()
 	}
 	return fmt.Sprintf("at %s %s", a.Next.Dims, limitSentence(tightest(a.Next.Limits)))
 }

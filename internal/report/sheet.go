@@ -30,16 +30,15 @@ func (s *sheet) gap() {
 	}
 }
 
-// heading starts a section with a line that begins with a word in a terminal style. Either may be "".
+// heading starts a section with a line that begins with a word in a terminal style. Either may be "". The line is
+// never wrapped, so that a log can be searched for it.
 func (s *sheet) heading(style, word, rest string) {
 	s.gap()
 	if s.markdown {
 		s.lines = append(s.lines, "### "+text.Markdown(word+rest), "")
 		return
 	}
-	lines := text.Wrap(word, rest)
-	lines[0] = terminal{opt: s.Options}.paint(style, word) + lines[0][len(word):]
-	s.lines = append(s.lines, lines...)
+	s.lines = append(s.lines, terminal{opt: s.Options}.paint(style, word)+diag.Text(rest))
 }
 
 // fact adds a sentence, after a label unless that is "".

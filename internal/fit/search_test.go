@@ -1,0 +1,79 @@
+package fit
+
+import (
+	"math/rand/v2"
+	"sync/atomic"
+	"testing"
+)
+
+// everyValue is the answer that search must give.
+func everyValue(top int64, judge func(int64) verdict) (best int64) {
+	for n := top; n > 0 && best == 0; n-- {
+		if judge(n) == fits {
+			best = n
+		}
+	}
+	return best
+}
+
+func searched(t *testing.T, top int64, judge func(int64) verdict) (best, next, tried int64) {
+	t.Helper()
+	var calls atomic.Int64
+	s := search{top: top, judge: func(n int64) (verdict, error) {
+		if calls.Add(1); n < 1 || n > top {
+			t.Errorf("%d is outside 1..%d", n, top)
+		}
+		return judge(n), nil
+	}}
+	best, next, err := s.run()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return best, next, calls.Load()
+}
+
+// The sizes grow with noise and a sawtooth, and are valid in a window, at multiples of a period.
+func TestSearchEqualsTryingEveryValue(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 200 {
+		top, budget := 1+random.Int64N(5000), random.Int64N(60_000)
+		period := []int64{1, 1, 1, 2, 7, 32, 160, 1000}[random.IntN(8)]
+		lo, hi := random.Int64N(2)*random.Int64N(Reach-period+1), top-random.Int64N(2)*random.Int64N(top)
+		noise, tooth, salt := 1+random.Int64N(300), 1+random.Int64N(32), random.Int64N(1000)
+		judge := func(n int64) verdict {
+			switch {
+			case n%period != 0 || n < lo || n > hi:
+				return invalid
+			case 10*n+(n*n*7919+salt)%noise+10*(tooth-n%tooth) > budget:
+				return over
+			}
+			return fits
+		}
+		best, next, _ := searched(t, top, judge)
+		if want := everyValue(top, judge); best != want {
+			t.Fatalf("top %d, budget %d, period %d, valid in %d..%d: found %d, want %d", top, budget, period, lo, hi, best, want)
+		}
+		if next != 0 && (next <= best || judge(next) != over) {
+			t.Fatalf("after %d comes %d, which is not a valid value over the budget", best, next)
+		}
+	}
+}
+
+func TestSearchFindsAFarStretchThatFitsAgain(t *testing.T) {
+	chunked := func(n int64) verdict {
+		if n <= 100 || 4000 <= n && n <= 50_000 {
+			return fits
+		}
+		return over
+	}
+	if best, next, _ := searched(t, DefaultMax, chunked); best != 50_000 || next != 50_001 {
+		t.Errorf("found %d, then %d", best, next)
+	}
+}
+
+func TestSearchTriesFewValues(t *testing.T) {
+	best, _, tried := searched(t, 1<<20, func(n int64) verdict { return map[bool]verdict{true: fits, false: over}[n <= 798_616] })
+	if best != 798_616 || tried > 22+LookAhead {
+		t.Errorf("found %d after %d tries", best, tried)
+	}
+}
