@@ -40,7 +40,7 @@ func (e *engine) branch(n *ir.Node) ([]*shape.Info, *diag.Diagnostic) {
 		return nil, elseErr
 	}
 	j := e.Joiner()
-	if cond.Serial() == 0 {
+	if !cond.DependsOnData() {
 		j.Cond = &cond
 	}
 	for i := range a {

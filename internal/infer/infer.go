@@ -47,6 +47,12 @@ func solve(m *ir.Model, in *inputs) (*shape.Result, *diag.Diagnostic) {
 	return e.result(stale)
 }
 
+// The work that a walk may spend on going over loop bodies again, in nodes visited.
+const (
+	baseBudget    = 200_000
+	budgetPerNode = 8
+)
+
 // engine is one walk over a model.
 type engine struct {
 	*shape.Env
@@ -62,7 +68,9 @@ type engine struct {
 	unknownOps    map[shape.Op]*diag.Diagnostic
 	fromUnknownOp map[*diag.Diagnostic]bool
 
-	work int // nodes visited so far
+	work      int // nodes visited so far
+	budget    int // past this much work, loops are no longer unrolled or guessed at afresh
+	lastGuess map[ir.NodeID]*guess
 }
 
 // graphState says whether a graph can run.
@@ -82,7 +90,8 @@ func newEngine(m *ir.Model, in *inputs, trustDeclared bool) *engine {
 	return &engine{
 		Env: &shape.Env{Model: m}, in: in, rules: rules.Table(), trustDeclared: trustDeclared,
 		infos: make([]*shape.Info, len(m.Values)), graphs: make([]graphState, len(m.Graphs)),
-		facts:      map[ir.NodeID]nodeFacts{},
+		facts:  map[ir.NodeID]nodeFacts{},
+		budget: baseBudget + budgetPerNode*len(m.Nodes), lastGuess: map[ir.NodeID]*guess{},
 		unknownOps: map[shape.Op]*diag.Diagnostic{}, fromUnknownOp: map[*diag.Diagnostic]bool{},
 	}
 }
@@ -137,8 +146,16 @@ func (e *engine) visit(id ir.NodeID) *diag.Diagnostic {
 		return e.walk(n.Subgraphs[0])
 	case ir.If:
 		results, err = e.branch(n)
-	default:
-		results, err = e.opaque(n)
+	case ir.Loop:
+		results, err = e.loop(id)
+	case ir.Scan:
+		results, err = e.scan(id)
+	case ir.Opaque:
+		if n.Is("SequenceMap") {
+			results, err = e.sequenceMap(n)
+		} else {
+			results, err = e.opaque(n)
+		}
 	}
 	if err != nil {
 		return err

@@ -156,24 +156,6 @@ func (e *engine) unknownSizes(r *shape.Result) []*diag.Diagnostic {
 	return warnings
 }
 
-// inOrder yields the inputs and results of a graph and of those inside it, each after what it follows from.
-func (e *engine) inOrder(root ir.GraphID) func(yield func(ir.ValueID) bool) {
-	return func(yield func(ir.ValueID) bool) {
-		var visit func(id ir.GraphID) bool
-		all := func(values []ir.ValueID) bool {
-			return !slices.ContainsFunc(values, func(v ir.ValueID) bool { return v != ir.NoValue && !yield(v) })
-		}
-		visit = func(id ir.GraphID) bool {
-			g := &e.Model.Graphs[id]
-			return all(g.Inputs) && !slices.ContainsFunc(g.Nodes, func(n ir.NodeID) bool {
-				node := &e.Model.Nodes[n]
-				return slices.ContainsFunc(node.Subgraphs, func(sub ir.GraphID) bool { return !visit(sub) }) || !all(node.Outputs)
-			})
-		}
-		visit(root)
-	}
-}
-
 // tensorFlag spells a --tensor flag with what is known of a value, and N for the rest.
 func tensorFlag(name string, info *shape.Info) string {
 	text := "1x0..100x4"

@@ -29,6 +29,7 @@ func Symbolic(m *ir.Model, b Binding, actual *shape.Result) []string {
 	}
 	low, high := in.release(m)
 	e := newEngine(m, in, !in.overridesFile)
+	e.budget = 0
 	_ = e.run() // a walk that fails leaves the later values without an expression
 	spelt := make([]string, len(m.Values))
 	cache := map[[2]string]string{}

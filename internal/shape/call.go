@@ -50,7 +50,8 @@ func (e *Env) Apply(rule Rule, n *ir.Node, args []*Info) (*Call, *diag.Diagnosti
 		}
 		if out.Cause == nil && c.Outputs[i] != ir.NoValue && out.Unbounded() {
 			blamed := *out
-			blamed.Cause = c.blame()
+			blamed.Cause = c.blame(out)
+			e.Blame(&blamed)
 			out = &blamed
 		}
 		c.Results[i] = out
@@ -75,10 +76,15 @@ func (c *Call) guard(run func()) (err *diag.Diagnostic) {
 }
 
 // blame finds the first cause behind an unknown output, so that one cause gives one message.
-func (c *Call) blame() *diag.Diagnostic {
+func (c *Call) blame(out *Info) *diag.Diagnostic {
 	for _, in := range c.Args {
 		if in != nil && in.Cause != nil {
 			return in.Cause
+		}
+	}
+	for _, d := range out.Dims {
+		if cause := c.causes[d.Serial()]; cause != nil {
+			return cause
 		}
 	}
 	if c.cause == nil {

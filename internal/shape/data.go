@@ -79,12 +79,32 @@ type Env struct {
 	serial int
 	folded int
 	depth  int
+	causes map[int]*diag.Diagnostic // by serial: why a variable has no bound
 }
 
 // Fresh returns a new anonymous variable in lo..hi.
 func (e *Env) Fresh(lo, hi int64) sym.Expr {
 	e.serial++
 	return sym.Anon(e.serial, lo, hi)
+}
+
+// Counter returns a new variable for the number of a trip, in 0..last.
+func (e *Env) Counter(last int64) sym.Expr {
+	e.serial++
+	return sym.Counter(e.serial, last)
+}
+
+// Blame notes that info's Cause is why its dimensions have no bound. A size computed from one of them,
+// as through Shape, then shares that cause.
+func (e *Env) Blame(info *Info) {
+	for _, d := range info.Dims {
+		if _, most := d.Bounds(); most == sym.Inf && d.Serial() > 0 && e.causes[d.Serial()] == nil {
+			if e.causes == nil {
+				e.causes = map[int]*diag.Diagnostic{}
+			}
+			e.causes[d.Serial()] = info.Cause
+		}
+	}
 }
 
 // Serial returns the serial of the newest anonymous variable.

@@ -12,9 +12,10 @@ import (
 // Joiner describes values that come from either of two paths, such as the branches of an If. What is
 // equal on each path stays equal: a pair of expressions always joins to the same variable.
 type Joiner struct {
-	env  *Env
-	Cond *sym.Expr // 1 on the first path and 0 on the second, where that is known
-	memo map[[2]string]sym.Expr
+	env        *Env
+	Cond       *sym.Expr // 1 on the first path and 0 on the second, where that is known
+	ShapesOnly bool      // leave out elements that differ
+	memo       map[[2]string]sym.Expr
 }
 
 // Joiner returns a Joiner for one choice between two paths.
@@ -36,7 +37,12 @@ func (j *Joiner) Expr(a, b sym.Expr) sym.Expr {
 		if j.memo == nil {
 			j.memo = map[[2]string]sym.Expr{}
 		}
-		joined = j.env.Within(a, b)
+		if gap, constant := b.Sub(a).Const(); constant && a.Serial() > 0 {
+			// This keeps "grows by one or not at all" apart from "may be anything".
+			joined = a.Add(j.env.Fresh(min(gap, 0), max(gap, 0)))
+		} else {
+			joined = j.env.Within(a, b)
+		}
 		j.memo[key] = joined
 	}
 	return joined
@@ -106,7 +112,7 @@ func (j *Joiner) data(joined, a, b *Info) {
 	if a.Data == b.Data {
 		joined.Data = a.Data
 	}
-	if a.Data == b.Data || a.Data == nil || b.Data == nil || a.DType != b.DType {
+	if a.Data == b.Data || a.Data == nil || b.Data == nil || a.DType != b.DType || j.ShapesOnly {
 		return
 	}
 	joined.Data = Lazy(func() ([]Elem, *diag.Diagnostic) {
@@ -130,7 +136,7 @@ func (j *Joiner) data(joined, a, b *Info) {
 
 func (j *Joiner) sequence(a, b *Sequence) *Sequence {
 	joined := &Sequence{Len: j.Expr(a.Len, b.Len), Total: j.Expr(a.Total, b.Total)}
-	if a.Members != nil && len(a.Members) == len(b.Members) {
+	if !j.ShapesOnly && a.Members != nil && len(a.Members) == len(b.Members) {
 		for i, member := range a.Members {
 			joined.Members = append(joined.Members, j.Info(member, b.Members[i]))
 		}

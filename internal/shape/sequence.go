@@ -1,6 +1,7 @@
 package shape
 
 import (
+	"cmp"
 	"slices"
 
 	"memplan/internal/ir"
@@ -42,4 +43,69 @@ func (e *Env) Within(es ...sym.Expr) sym.Expr {
 		lo, hi = min(lo, least), max(hi, x.Peak())
 	}
 	return e.Fresh(lo, hi)
+}
+
+// SequenceOf returns the sequence of these members.
+func (e *Env) SequenceOf(dtype ir.DType, members ...*Info) *Info {
+	info := &Info{Kind: ir.SequenceKind, DType: dtype, Seq: &Sequence{}}
+	for _, member := range members {
+		info = e.Including(info, member)
+	}
+	if len(members) <= MaxMembers {
+		info.Seq.Members = append([]*Info{}, members...)
+	}
+	return info
+}
+
+// Including returns a sequence with one more member, at a place that is not known.
+func (e *Env) Including(sequence, member *Info) *Info {
+	old := sequence.Seq
+	count, counted := member.Elements()
+	if !counted {
+		count = e.Fresh(0, sym.Inf)
+	}
+	seq := &Sequence{Len: old.Len.Plus(1), Total: old.Total.Add(count)}
+	if old.Each == nil || old.Len.Is(0) {
+		each := *member
+		each.Data = nil
+		seq.Each, seq.Varies = &each, make([]bool, len(member.Dims))
+	} else {
+		j := Joiner{env: e, ShapesOnly: true}
+		seq.Each = j.Info(old.Each, member)
+		seq.Varies = make([]bool, len(seq.Each.Dims))
+		for axis := range seq.Varies {
+			seq.Varies[axis] = old.varies(axis) || !old.Each.Dims[axis].Same(member.Dims[axis])
+		}
+	}
+	return &Info{Kind: ir.SequenceKind, DType: wider(sequence.DType, member.DType), Seq: seq, Cause: cmp.Or(sequence.Cause, member.Cause)}
+}
+
+// AnyMember describes one member of a sequence, whichever it is.
+func (e *Env) AnyMember(sequence *Info) *Info {
+	seq := sequence.Seq
+	if seq.Each == nil {
+		return &Info{DType: sequence.DType, Cause: sequence.Cause}
+	}
+	member := *seq.Each
+	member.Data = nil
+	if !seq.Uniform() {
+		member.Dims = slices.Clone(member.Dims)
+		for axis, d := range member.Dims {
+			if seq.varies(axis) {
+				member.Dims[axis] = e.Within(d)
+			}
+		}
+		count, counted := seq.Each.Elements()
+		if most := seq.Total.Peak(); !counted || member.Count != nil || most < count.Peak() {
+			if counted {
+				most = min(most, count.Peak())
+			}
+			count = e.Fresh(0, most)
+			member.Count = &count
+		}
+	}
+	if member.Cause = nil; member.Unbounded() {
+		member.Cause = cmp.Or(seq.Each.Cause, sequence.Cause)
+	}
+	return &member
 }

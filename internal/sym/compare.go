@@ -86,7 +86,7 @@ func compound(kind atomKind, a, b Expr) Expr {
 	}
 	prefix := [...]string{quotient: "div(", minimum: "min(", maximum: "max("}[kind]
 	return fromTerms(fromAtom(&atom{
-		kind: kind, a: a, b: b, serial: max(a.Serial(), b.Serial()),
+		kind: kind, a: a, b: b, serial: max(a.Serial(), b.Serial()), chance: a.DependsOnData() || b.DependsOnData(),
 		key:  prefix + a.Key() + "," + b.Key() + ")",
 		span: combine(kind, a.bounds(), b.bounds()),
 	}).allTerms())

@@ -44,6 +44,7 @@ type atom struct {
 	key    string
 	name   string // of a named variable
 	serial int    // the highest serial of an anonymous variable in it
+	chance bool   // it has a variable that the data decide
 	a, b   Expr
 	span   interval
 }
@@ -75,7 +76,12 @@ func Var(name string, lo, hi int64) Expr {
 
 // Anon returns a variable for a quantity that only a run decides. Serials start at 1, and equal serials are one variable.
 func Anon(serial int, lo, hi int64) Expr {
-	return fromAtom(&atom{key: "?" + strconv.Itoa(serial), serial: serial, span: interval{max(lo, -Inf), hi}})
+	return fromAtom(&atom{key: "?" + strconv.Itoa(serial), serial: serial, chance: true, span: interval{max(lo, -Inf), hi}})
+}
+
+// Counter is Anon for the number of a loop's trip, which takes each value from 0 to last in turn.
+func Counter(serial int, last int64) Expr {
+	return fromAtom(&atom{key: "?" + strconv.Itoa(serial), name: "trip", serial: serial, span: interval{0, last}})
 }
 
 func fromAtom(a *atom) Expr {
@@ -119,6 +125,13 @@ func (e Expr) Serial() int {
 		}
 	}
 	return serial
+}
+
+// DependsOnData reports whether e has an anonymous variable other than a Counter.
+func (e Expr) DependsOnData() bool {
+	return slices.ContainsFunc(e.varying(), func(t term) bool {
+		return slices.ContainsFunc(t.atoms, func(a *atom) bool { return a.chance })
+	})
 }
 
 func (e Expr) varying() []term {
@@ -176,7 +189,7 @@ func fromTerms(terms []term) Expr {
 	e.poly = &poly{terms: merged, key: string(key)}
 	if len(merged) > maxTerms || len(key) > maxKeyLen {
 		sum := sha256.Sum256([]byte(e.Key()))
-		return fromAtom(&atom{key: "#" + hex.EncodeToString(sum[:16]), serial: e.Serial(), span: e.enclose(nil)})
+		return fromAtom(&atom{key: "#" + hex.EncodeToString(sum[:16]), serial: e.Serial(), chance: e.DependsOnData(), span: e.enclose(nil)})
 	}
 	return e
 }

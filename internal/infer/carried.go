@@ -1,0 +1,170 @@
+package infer
+
+import (
+	"cmp"
+	"slices"
+
+	"memplan/internal/ir"
+	"memplan/internal/shape"
+	"memplan/internal/sym"
+)
+
+const (
+	maxFollowed  = 16 // elements of a carried value that induction follows
+	maxWidenings = 3  // times that the bounds of a sequence's members may grow before they are dropped
+)
+
+// form says which numbers describe a carried value in every trip: its dimensions or else its count,
+// then the elements that are followed; for a sequence, its length and its total.
+type form struct {
+	like      shape.Info // all that is not a number
+	counted   bool
+	followed  int
+	widenings int
+}
+
+func (e *engine) formOf(info *shape.Info) *form {
+	f := &form{like: *info, counted: info.Kind == ir.TensorKind && (!info.Ranked || info.Count != nil)}
+	f.like.Count, f.like.Data = nil, nil
+	count, _ := info.Elements()
+	if n, constant := count.Const(); constant && n <= maxFollowed && (info.DType == ir.Bool || info.DType.IsInteger()) {
+		if elems, _, known := e.Elems(info.Data); known {
+			f.followed = len(elems)
+		}
+	}
+	return f
+}
+
+// sizes is how many of the numbers are sizes, which are never negative.
+func (f *form) sizes() int {
+	switch {
+	case f.like.Seq != nil:
+		return 2
+	case f.counted:
+		return len(f.like.Dims) + 1
+	}
+	return len(f.like.Dims)
+}
+
+// numbers takes the numbers out of a value that f admits.
+func (e *engine) numbers(f *form, info *shape.Info) []sym.Expr {
+	switch {
+	case info.Presence == shape.Absent:
+		return make([]sym.Expr, f.sizes())
+	case f.like.Seq != nil:
+		return []sym.Expr{info.Seq.Len, info.Seq.Total}
+	}
+	numbers := slices.Clone(info.Dims[:len(f.like.Dims)])
+	if f.counted {
+		count, counted := info.Elements()
+		if !counted {
+			count = e.Fresh(0, sym.Inf)
+		}
+		numbers = append(numbers, count)
+	}
+	if f.followed > 0 {
+		elems, _, _ := e.Elems(info.Data)
+		for _, elem := range elems {
+			numbers = append(numbers, elem.Int)
+		}
+	}
+	return numbers
+}
+
+// build is the reverse of numbers.
+func (f *form) build(numbers []sym.Expr) *shape.Info {
+	info := f.like
+	if seq := f.like.Seq; seq != nil {
+		info.Seq = &shape.Sequence{Len: numbers[0], Total: numbers[1], Each: seq.Each, Varies: seq.Varies}
+		return &info
+	}
+	info.Dims = numbers[:len(info.Dims):len(info.Dims)]
+	if f.counted {
+		info.Count = &numbers[len(info.Dims)]
+	}
+	if f.followed > 0 {
+		info.Data = shape.KnownInts(numbers[f.sizes():]...)
+	}
+	return &info
+}
+
+// admit loosens f until it also describes next, and reports whether it had to. Variables with a
+// serial above outer belong to one trip.
+func (e *engine) admit(f *form, next *shape.Info, outer int) (changed bool) {
+	like := &f.like
+	if like.Cause == nil && next.Unbounded() {
+		like.Cause = next.Cause
+	}
+	if like.Presence == shape.Absent && next.Presence != shape.Absent {
+		*f = *e.formOf(next)
+		like.Presence, f.followed = shape.MaybePresent, 0
+		if like.Seq != nil {
+			like.Seq = &shape.Sequence{}
+			e.admitMembers(f, next.Seq, outer)
+		}
+		return true
+	}
+	if presence := joinPresence(like.Presence, next.Presence); presence != like.Presence {
+		like.Presence, f.followed, changed = presence, 0, true
+	}
+	switch {
+	case next.Presence == shape.Absent:
+		return changed
+	case like.Seq != nil && next.Seq != nil:
+		return e.admitMembers(f, next.Seq, outer) || changed
+	case like.Kind == ir.MapKind:
+		return changed
+	case like.Seq != nil || like.Ranked && (!next.Ranked || len(next.Dims) != len(like.Dims)):
+		like.Kind, like.Seq, like.Ranked, like.Dims = ir.TensorKind, nil, false, nil
+		f.counted, changed = true, true
+	case next.Count != nil && !f.counted:
+		f.counted, changed = true, true
+	}
+	if f.followed > 0 {
+		if elems, _, known := e.Elems(next.Data); !known || len(elems) != f.followed || next.DType != like.DType {
+			f.followed, changed = 0, true
+		}
+	}
+	return changed
+}
+
+func joinPresence(a, b shape.Presence) shape.Presence {
+	if a != b && max(a, b) >= shape.Absent {
+		return shape.MaybePresent
+	}
+	return a
+}
+
+// admitMembers loosens what f says of a sequence's members.
+func (e *engine) admitMembers(f *form, next *shape.Sequence, outer int) (changed bool) {
+	old := f.like.Seq
+	if next.Each == nil || old.Each != nil && !old.Each.Ranked {
+		return false
+	}
+	each := &shape.Info{Kind: next.Each.Kind, DType: next.Each.DType}
+	var varies []bool
+	if changed = old.Each == nil; changed {
+		old = next
+	}
+	if each.Ranked = next.Each.Ranked && len(next.Each.Dims) == len(old.Each.Dims); each.Ranked {
+		each.Dims, varies = slices.Clone(old.Each.Dims), slices.Clone(old.Varies)
+	}
+	for axis, d := range each.Dims {
+		now := next.Each.Dims[axis]
+		have, need := rangeOf(d), rangeOf(now)
+		switch {
+		case !varies[axis] && !next.Varies[axis] && d.Same(now) && d.Serial() <= outer:
+		case varies[axis] && d.Serial() <= outer && have.Lo <= need.Lo && need.Hi <= have.Hi:
+		case f.widenings < maxWidenings:
+			each.Dims[axis], varies[axis], changed = e.Within(d, now), true, true
+		default:
+			each.Dims[axis], varies[axis], changed = e.Fresh(min(have.Lo, need.Lo, 0), sym.Inf), true, true
+		}
+	}
+	if changed = changed || !each.Ranked; changed {
+		f.widenings++
+		f.like.Seq = &shape.Sequence{Each: each, Varies: varies}
+		f.like.DType = cmp.Or(f.like.DType, each.DType)
+	}
+	return changed
+}
