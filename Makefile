@@ -5,7 +5,7 @@ FUZZTIME ?= 20s
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 LDFLAGS := -s -w -X memplan/internal/cli.version=$(VERSION)
 
-.PHONY: build run picture test lint fuzz conformance clean
+.PHONY: build run picture test lint fuzz conformance dist clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '$(LDFLAGS)' -o bin/memplan ./cmd/memplan
@@ -43,6 +43,11 @@ else
 		echo "$$scorer"; python3 -B $(SHARED)/tools/$$scorer || status=1; \
 	done; exit $$status
 endif
+
+# Archives for Linux, macOS and Windows, with completions, man pages and checksums.
+dist:
+	rm -rf dist
+	$(GO) run ./tools/dist -version '$(VERSION)' -ldflags '$(LDFLAGS)'
 
 clean:
 	rm -rf bin dist

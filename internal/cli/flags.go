@@ -40,7 +40,7 @@ func modelFlagTable() []modelFlag {
 		{"schedule", "the `ORDER` of operators: model (default), min-peak or a runtime's", target.Schedules()},
 		{"fuse", "`WHAT` runs as one kernel: none (default) or qdq", []string{"none", "qdq"}},
 		{"effort", "search `N` times as long (default 1)", nil},
-		{"target", "a runtime's `NAME` or a target file; it may change these defaults (default generic)", nil},
+		{"target", "a runtime's `NAME` or a target file; it may change these defaults (default generic)", target.Names()},
 	}
 }
 
@@ -49,17 +49,14 @@ func addModelFlags(cmd *cobra.Command) *modelFlags {
 	f := new(modelFlags)
 	for _, flag := range modelFlagTable() {
 		cmd.Flags().Func(flag.name, flag.usage, func(text string) error { return f.Set(flag.name, text) })
-		if flag.choices != nil {
+		if flag.name == "target" {
+			complete(cmd, flag.name, cobra.FixedCompletions(flag.choices, cobra.ShellCompDirectiveDefault)) // files too
+		} else if flag.choices != nil {
 			offer(cmd, flag.name, flag.choices...)
 		}
 	}
 	cmd.Flags().BoolVar(&f.strict, "strict", false, "refuse to take an unbound dimension as 1")
 	return f
-}
-
-// offer makes a shell complete a flag's value from a list.
-func offer(cmd *cobra.Command, flag string, choices ...string) {
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
 }
 
 // withTargetFile reads the file that s names as its target, if it names one.

@@ -15,6 +15,8 @@ import (
 // version is set by the linker in a release.
 var version string
 
+func init() { cobra.EnableCommandSorting = false }
+
 // app is one run of the program.
 type app struct {
 	stdin          io.Reader
@@ -48,7 +50,6 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 func Command() *cobra.Command { return new(app).root() }
 
 func (a *app) root() *cobra.Command {
-	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:   "memplan",
 		Short: "Plan the memory that an ONNX model needs to run",
@@ -78,6 +79,7 @@ file; 3 some size is unknown.`,
 	root.AddCommand(a.commands()...)
 	for _, cmd := range root.Commands() {
 		cmd.Flags().SortFlags = false
+		offerNames(cmd)
 	}
 	return root
 }

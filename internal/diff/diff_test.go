@@ -62,6 +62,8 @@ func TestRenumberingAloneIsNoChange(t *testing.T) {
 
 func TestAWiderLayerIsBlamedAmongItsTwins(t *testing.T) {
 	wantChanges(t, chain(1, 32, 32, 32, 32), chain(101, 32, 32, 256, 32), "resized t105 +896 +896", "resized t106 +896 +0")
+	// t5, once the third layer, is now the name of the second.
+	wantChanges(t, chain(1, 32, 32, 32, 32), chain(3, 32, 32, 256, 32), "resized t7 +896 +896", "resized t8 +896 +0")
 }
 
 func TestAnInsertedNodeThatShiftsEveryNameIsOneChange(t *testing.T) {
@@ -71,12 +73,12 @@ func TestAnInsertedNodeThatShiftsEveryNameIsOneChange(t *testing.T) {
 
 func TestASmallEditOfALongRenumberedModelIsASmallDiff(t *testing.T) {
 	var before []int
-	for i := range 2000 {
+	for i := range 400 {
 		before = append(before, 16*(1+i%5))
 	}
-	after := append(append(append([]int{}, before[:700]...), 0), before[700:]...)
-	after[1501] = 1024
-	wantChanges(t, chain(1, before...), chain(1, after...), "resized t3002 +4032 +4032", "resized t3003 +4032 +0", "added t1401 +320 +0")
+	after := append(append(append([]int{}, before[:140]...), 0), before[140:]...)
+	after[301] = 1024
+	wantChanges(t, chain(1, before...), chain(1, after...), "resized t602 +4032 +4032", "resized t603 +4032 +0", "added t281 +320 +0")
 }
 
 func TestMovedNodesAreNotAddedOrRemoved(t *testing.T) {

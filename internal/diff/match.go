@@ -56,7 +56,7 @@ func match(before, after *plan.Plan) matching {
 		bySizes.align(byPlace)
 		attempts = append(attempts, inPlace, bySizes)
 	}
-	return slices.MinFunc(attempts, func(a, b matching) int { return cmp.Compare(a.changes(), b.changes()) })
+	return slices.MinFunc(attempts, func(a, b matching) int { return cmp.Compare(a.cost(), b.cost()) })
 }
 
 func (m matching) clone() matching {
@@ -150,17 +150,26 @@ func (m *matching) align(by key) {
 	}
 }
 
-func (m *matching) changes() int {
-	count := len(m.after.partner)
-	for i, j := range m.before.partner {
-		switch {
-		case j == plan.None:
-			count++
-		case sameSize(&m.before.Tensors[i], &m.after.Tensors[j]):
-			count--
+// cost counts the changes that a matching implies, and at half their weight the jumps back in its order. Without
+// those, a name that has passed to a twin layer would look as good as the right match.
+func (m *matching) cost() int {
+	changes, jumps, reached := len(m.after.partner), 0, plan.None
+	for _, i := range m.before.order {
+		j := m.before.partner[i]
+		if j == plan.None {
+			changes++
+			continue
 		}
+		if sameSize(&m.before.Tensors[i], &m.after.Tensors[j]) {
+			changes--
+		}
+		at := appearance(&m.after.Tensors[j])
+		if at < reached {
+			jumps++
+		}
+		reached = at
 	}
-	return count
+	return 2*changes + jumps
 }
 
 func sameSize(a, b *plan.Tensor) bool {

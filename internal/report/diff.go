@@ -119,16 +119,15 @@ func (s *sheet) changes(changes []diff.Change) {
 
 func changedNode(t *diff.Tensor) string {
 	node := cmp.Or(t.Node, t.Op)
-	if strings.Contains(t.Name, t.Node) { // exporters name a tensor after its node, and the columns are narrow
-		node = t.Op
-	}
-	switch {
-	case t.Kind != plan.Weight && t.Kind != plan.Constant && t.Kind != plan.Input:
-		return node
-	case node == "":
+	switch outside := t.Kind == plan.Weight || t.Kind == plan.Constant || t.Kind == plan.Input; {
+	case outside && node == "":
 		return string(t.Kind)
+	case outside:
+		return string(t.Kind) + " of " + node
+	case strings.Contains(t.Name, t.Node): // exporters name a tensor after its node, and the columns are narrow
+		return t.Op
 	}
-	return string(t.Kind) + " of " + node
+	return node
 }
 
 // shapeChange spells a shape once, with arrows where it changed: [1, 64→128, 8].
