@@ -7,14 +7,13 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
 
 	"memplan/internal/analysis"
 	"memplan/internal/diag"
 	"memplan/internal/ir"
+	"memplan/internal/parallel"
 	"memplan/internal/plan"
 )
 
@@ -40,20 +39,11 @@ func (a *Peak) TryLevers(ctx context.Context, m *ir.Model, req analysis.Request)
 	}
 	req.Brief, req.Progress = true, nil
 	levers := slices.Concat(optionLevers(a.plan), dimensionLevers(a.plan))
-	errs := make([]error, len(levers))
-	slots := make(chan struct{}, min(runtime.GOMAXPROCS(0), 4)) // each holds a whole plan
-	var running sync.WaitGroup
+	tries := make([]*Lever, len(levers))
 	for i := range levers {
-		if levers[i].apply == nil {
-			continue
-		}
-		slots <- struct{}{}
-		running.Go(func() {
-			defer func() { <-slots }()
-			errs[i] = levers[i].try(ctx, m, req, a.ArenaBytes)
-		})
+		tries[i] = &levers[i]
 	}
-	running.Wait()
+	errs := parallel.Map(tries, func(l *Lever) error { return l.try(ctx, m, req, a.ArenaBytes) })
 	slices.SortStableFunc(levers, func(x, y Lever) int { return cmp.Compare(x.rank(), y.rank()) })
 	a.Levers = levers
 	return cmp.Or(errs...)
@@ -68,6 +58,9 @@ func (l Lever) rank() int64 {
 }
 
 func (l *Lever) try(ctx context.Context, m *ir.Model, req analysis.Request, arena int64) error {
+	if l.apply == nil {
+		return nil
+	}
 	l.apply(&req)
 	p, err := analysis.Plan(ctx, m, req)
 	var refusal *diag.Diagnostic

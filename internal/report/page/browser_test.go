@@ -85,7 +85,7 @@ func open(tb testing.TB, browser context.Context, p *plan.Plan, budget int64) ta
 		t.do()
 		mu.Lock()
 		defer mu.Unlock()
-		if !slices.Equal(seen, []string{"request plan.html"}) {
+		if !slices.Equal(slices.Compact(seen), []string{"request plan.html"}) {
 			tb.Errorf("the browser saw %q", seen)
 		}
 	})

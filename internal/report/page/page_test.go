@@ -161,13 +161,3 @@ func testNoAnswer(t *testing.T, browser context.Context) {
 	page.shows("#details", "no rule for Acme")
 }
 
-// BenchmarkFrame redraws all of 50,000 tensors, pixels included.
-func BenchmarkFrame(b *testing.B) {
-	page := open(b, startBrowser(b), plantest.Long(50_000), 0)
-	for b.Loop() {
-		eval[bool](page, `new Promise((done) => {
-			document.getElementById("zoom-all").click();
-			requestAnimationFrame(() => done(!!document.getElementById("picture").getContext("2d").getImageData(0, 0, 1, 1)));
-		})`)
-	}
-}

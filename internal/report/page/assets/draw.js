@@ -144,7 +144,7 @@ function drawLane(ctx, lane, arena) {
 // skipped where that is so, which bounds the drawing by the screen instead of by the plan.
 function drawBoxes(ctx) {
   const height = Math.ceil(down.end) + 2, covered = new Uint8Array((frame.width + 2) * height);
-  const found = state.matches && new Set([...state.matches].map((t) => buffers[t.buffer]));
+  const found = state.matches?.buffers;
   const [left, right, top, bottom] = [across.from, across.to, down.from, down.to];
   const draw = (box) => {
     if (box.to <= left || box.from >= right || box.bottom <= top || box.top >= bottom) return;
@@ -161,11 +161,11 @@ function drawBoxes(ctx) {
   };
   if (found) {
     ctx.globalAlpha = 0.15;
-    for (const box of boxes) if (!found.has(box.buffer)) draw(box);
+    for (const box of boxes) if (!found[box.buffer.index]) draw(box);
     ctx.globalAlpha = 1;
     covered.fill(0);
   }
-  for (const box of boxes) if (!found || found.has(box.buffer)) draw(box);
+  for (const box of boxes) if (!found || found[box.buffer.index]) draw(box);
 }
 
 // A notch at the foot of a box marks each step at which another tensor comes to use the buffer.

@@ -13,7 +13,7 @@ const state = {
   step: peakStep,
   selected: null, // a tensor
   hover: null, // {step, tensor}, where tensor may be null
-  matches: null, // the tensors that the search finds, as a Set; null without a search
+  matches: null, // {tensors, buffers}, each flags by index; null without a search
   coloring: view.colorings[0],
 };
 
@@ -29,7 +29,10 @@ buffers.forEach((buffer, index) => {
   const top = laneY(buffer.lane, buffer.offset + buffer.bytes), bottom = laneY(buffer.lane, buffer.offset);
   for (const [from, to] of runsOf(buffer)) boxes.push({ buffer, from, to, top, bottom });
 });
-for (const t of tensors) buffers[t.buffer]?.members.push(t);
+tensors.forEach((t, index) => {
+  t.index = index;
+  buffers[t.buffer]?.members.push(t);
+});
 
 // The half-open stretches of a lifetime between its gaps.
 function runsOf(life) {
@@ -75,7 +78,13 @@ function search(query) {
   if (!words.length) return null;
   haystacks ??= tensors.map((t) => inert([t.name, t.graph, producerOf(t), steps[t.producer]?.name, t.dtype, t.kind,
     t.role, t.symbolic_shape, shapeOf(t)].join(" ")).toLowerCase());
-  return new Set(tensors.filter((_, i) => words.every((word) => haystacks[i].includes(word))));
+  const found = { tensors: new Uint8Array(tensors.length), buffers: new Uint8Array(buffers.length) };
+  haystacks.forEach((haystack, i) => {
+    if (!words.every((word) => haystack.includes(word))) return;
+    found.tensors[i] = 1;
+    if (tensors[i].arena) found.buffers[tensors[i].buffer] = 1;
+  });
+  return found;
 }
 
 function operatorAt(step) {

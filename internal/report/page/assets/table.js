@@ -38,7 +38,7 @@ function sortBy(column) {
 
 function filterRows() {
   const all = byId("outside").checked;
-  const found = state.matches ? table.sorted.filter((t) => state.matches.has(t)) : table.sorted;
+  const found = state.matches ? table.sorted.filter((t) => state.matches.tensors[t.index]) : table.sorted;
   table.rows = found.filter((t) => all || t.arena || t.size === "unknown");
   const hidden = found.length - table.rows.length;
   byId("matches").value = state.matches ? `${count(table.rows.length)} found${hidden ? `, ${count(hidden)} more outside the arenas` : ""}` : "";
