@@ -10,7 +10,7 @@ function tensorTerms(t) {
     ["Size", tensorSize(t) + (t.bytes >= 1024 ? ` (${count(t.bytes)} bytes)` : "")],
     ["Kind", t.kind + (t.role === "kv_cache" ? ", key/value cache" : "")],
     ["Graph", t.graph],
-    ["Place", t.arena ? `${t.arena} + ${count(t.offset)}` : "outside the arenas"],
+    ["Place", t.arena ? `${t.arena} + ${count(t.offset)}` : t.size === "unknown" ? "none" : "outside the arenas"],
     ["Texture", t.texture && `${t.texture.height} × ${t.texture.width}`],
     ["Steps", t.arena && stepsOf(t)],
     ["Sharing", t.shares && `${SHARING[t.sharing] ?? "shares"} ${t.shares}`],

@@ -96,10 +96,12 @@ function drawCurve(ctx) {
     for (let step = first; step < end; step++) most = Math.max(most, liveAt(step));
     heights.push(Math.round(y(most)));
   }
-  heights.forEach((top, i) => fill(ctx, theme.wash, across.start + i, top, 1, curveBottom - top));
+  ctx.fillStyle = theme.wash;
+  heights.forEach((top, i) => ctx.fillRect(across.start + i, top, 1, curveBottom - top));
+  ctx.fillStyle = theme.accent;
   heights.forEach((top, i) => {
     const before = heights[i - 1] ?? top;
-    fill(ctx, theme.accent, across.start + i, Math.min(top, before), 1, Math.abs(top - before) + 1);
+    ctx.fillRect(across.start + i, Math.min(top, before), 1, Math.abs(top - before) + 1);
   });
   fill(ctx, theme.line, across.start, curveBottom, across.length, 1);
   write(ctx, theme.soft, "right", size(peak), across.start - 8, y(peak));
@@ -140,32 +142,25 @@ function drawLane(ctx, lane, arena) {
   }
 }
 
-// With far more boxes than pixels, most would paint over each other. A box one pixel wide or high is
-// skipped where that is so, which bounds the drawing by the screen instead of by the plan.
 function drawBoxes(ctx) {
-  const height = Math.ceil(down.end) + 2, covered = new Uint8Array((frame.width + 2) * height);
-  const found = state.matches?.buffers;
+  const found = state.matches?.buffers, { groups } = state.coloring;
   const [left, right, top, bottom] = [across.from, across.to, down.from, down.to];
   const draw = (box) => {
     if (box.to <= left || box.from >= right || box.bottom <= top || box.top >= bottom) return;
-    const x = Math.round(Math.max(across.pixel(box.from), across.start)), y = Math.round(Math.max(down.pixel(box.top), down.start));
-    const w = Math.max(Math.round(Math.min(across.pixel(box.to), across.end)) - x, 1);
-    const h = Math.max(Math.round(Math.min(down.pixel(box.bottom), down.end)) - y, 1);
-    if (w === 1 || h === 1) {
-      const start = x * height + y, stride = w === 1 ? 1 : height, length = w * h;
-      if (covered[start] && covered[start + (length >> 1) * stride] && covered[start + (length - 1) * stride]) return;
-      for (let i = 0; i < length; i++) covered[start + i * stride] = 1;
-    }
-    fill(ctx, colorOf(box.buffer), x, Math.min(y, down.end - 1), w > 3 ? w - 1 : w, h > 3 ? h - 1 : h);
+    const x = Math.round(across.pixel(Math.max(box.from, left))), w = Math.max(Math.round(across.pixel(Math.min(box.to, right))) - x, 1);
+    const y = Math.min(Math.round(down.pixel(Math.max(box.top, top))), down.end - 1);
+    const h = Math.max(Math.round(down.pixel(Math.min(box.bottom, bottom))) - y, 1);
+    if (w === 1 || h === 1) return hairlines.add(groups[box.buffer.index], x, y, w, h > 3 ? h - 1 : h);
+    fill(ctx, colorOf(box.buffer), x, y, w > 3 ? w - 1 : w, h > 3 ? h - 1 : h);
     if (w > 14 && h > 10 && ctx.globalAlpha === 1) drawContents(ctx, box, x, y, w, h);
   };
-  if (found) {
-    ctx.globalAlpha = 0.15;
-    for (const box of boxes) if (!found[box.buffer.index]) draw(box);
-    ctx.globalAlpha = 1;
-    covered.fill(0);
+  hairlines.clear();
+  // What a search does not find is drawn faintly, and first.
+  for (const [alpha, wanted] of found ? [[0.15, 0], [1, 1]] : [[1]]) {
+    hairlines.setAlpha(ctx.globalAlpha = alpha);
+    for (const box of boxes) if (!found || found[box.buffer.index] === wanted) draw(box);
   }
-  for (const box of boxes) if (!found || found[box.buffer.index]) draw(box);
+  hairlines.drawOn(ctx);
 }
 
 // A notch at the foot of a box marks each step at which another tensor comes to use the buffer.

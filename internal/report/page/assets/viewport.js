@@ -63,7 +63,7 @@ const frame = { width: 0, height: 0, curveTop: 22, curveBottom: 0 };
 
 function measure() {
   const map = byId("map");
-  Object.assign(frame, { width: map.clientWidth, height: map.clientHeight });
+  Object.assign(frame, { width: Math.max(map.clientWidth, 200), height: map.clientHeight });
   frame.curveBottom = frame.curveTop + Math.round(frame.height * 0.17);
   Object.assign(across, { start: 68, length: frame.width - 68 - 6 });
   down.start = frame.curveBottom + (bandRows ? 8 + bandRows * BAND_HEIGHT : 0);
