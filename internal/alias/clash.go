@@ -88,11 +88,17 @@ func (g *groups) corrupts(writer, victim program.OperandID) bool {
 	}
 	for _, w := range writes {
 		span, alive := g.lives[victim].At(w.step)
-		if alive && !g.spares(w, victim, lo, hi, span.End == w.step+1) {
+		if alive && !g.spares(w, victim, lo, hi, span.End == w.step+1 || g.replacedAt(victim, w.step+1)) {
 			return true
 		}
 	}
 	return false
+}
+
+// replacedAt reports whether a step writes a carried value anew without needing the old one.
+func (g *groups) replacedAt(id program.OperandID, step int32) bool {
+	return slices.ContainsFunc(g.writes.of(id), func(w write) bool { return w.step == step }) &&
+		!slices.Contains(g.program.Steps[step].Reads, id)
 }
 
 // spares reports whether a write leaves the bytes lo..hi as they are, or may overwrite them in place.

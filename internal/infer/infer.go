@@ -83,6 +83,7 @@ type graphState struct {
 type nodeFacts struct {
 	offset    *int64
 	unchanged bool
+	shifts    bool
 	trips     *shape.Range
 }
 
@@ -181,8 +182,8 @@ func (e *engine) plain(id ir.NodeID) ([]*shape.Info, *diag.Diagnostic) {
 	if err != nil {
 		return nil, err
 	}
-	if call.Offset != nil || call.Unchanged {
-		e.facts[id] = nodeFacts{offset: call.Offset, unchanged: call.Unchanged}
+	if call.Offset != nil || call.Unchanged || call.Shifts {
+		e.facts[id] = nodeFacts{offset: call.Offset, unchanged: call.Unchanged, shifts: call.Shifts}
 	} else if n.Graph != ir.MainGraph {
 		delete(e.facts, id)
 	}

@@ -19,7 +19,8 @@ func (e *engine) result(stale *diag.Diagnostic) (*shape.Result, *diag.Diagnostic
 	m := e.Model
 	r := &shape.Result{
 		Infos: e.infos, Sizes: make([]shape.Size, len(m.Values)), Skipped: e.skipped(),
-		Offsets: map[ir.NodeID]int64{}, Trips: map[ir.NodeID]shape.Range{}, Unchanged: map[ir.NodeID]bool{},
+		Offsets: map[ir.NodeID]int64{}, Trips: map[ir.NodeID]shape.Range{},
+		Unchanged: map[ir.NodeID]bool{}, Shifts: map[ir.NodeID]bool{},
 		Dims: make(map[string]shape.Range, len(e.in.dims)), Assumed: e.in.assumed,
 	}
 	for name, value := range e.in.dims {
@@ -31,6 +32,9 @@ func (e *engine) result(stale *diag.Diagnostic) (*shape.Result, *diag.Diagnostic
 		}
 		if facts.offset != nil {
 			r.Offsets[id] = *facts.offset
+		}
+		if facts.shifts {
+			r.Shifts[id] = true
 		}
 		if facts.unchanged {
 			r.Unchanged[id] = true

@@ -57,7 +57,7 @@ func (e *engine) absorbFacts(s *survey, id ir.GraphID) {
 }
 
 func (f nodeFacts) common(g nodeFacts) nodeFacts {
-	both := nodeFacts{unchanged: f.unchanged && g.unchanged}
+	both := nodeFacts{unchanged: f.unchanged && g.unchanged, shifts: f.shifts && g.shifts}
 	if f.offset != nil && g.offset != nil && *f.offset == *g.offset {
 		both.offset = f.offset
 	}

@@ -40,7 +40,8 @@ func Overwrites(m *ir.Model, id ir.NodeID, r *shape.Result) []Overwrite {
 				allow(0, i)
 			}
 		}
-	case t&updatesFirst != 0 && readOnce(0):
+	// A shifted element comes from a higher address, so writing upwards never overtakes reading.
+	case (t&updatesFirst != 0 || r.Shifts[id]) && readOnce(0):
 		allow(0, 0)
 	case len(n.Subgraphs) > 0:
 	case n.Is("SequenceInsert") && n.Input(2) == ir.NoValue && n.Input(0) != ir.NoValue && n.Output(0) != ir.NoValue:

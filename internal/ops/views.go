@@ -33,6 +33,7 @@ func Views(m *ir.Model, id ir.NodeID, r *shape.Result) []View {
 	switch n.Op {
 	case "Slice", "Gather":
 		first, unbroken := r.Offsets[id]
+		unbroken = unbroken && (n.Op == "Slice" || outermost(from, n.Int("axis", 0)))
 		if offset, ok := wholeBytes(sym.Int(first), from.DType); unbroken && ok && from.DType.Bits()%8 == 0 {
 			return []View{{Out: out, In: in, Offset: offset, Whole: sameCount(from, to)}}
 		}
@@ -81,23 +82,29 @@ func keepsOrder(perm []int64, dims []sym.Expr) bool {
 	return slices.IsSorted(long)
 }
 
+// outermost reports whether every axis before this one has size 1.
+func outermost(info *shape.Info, axis int64) bool {
+	if axis < 0 {
+		axis += int64(len(info.Dims))
+	}
+	return axis >= 0 && axis < int64(len(info.Dims)) && sym.Product(info.Dims[:axis]).Is(1)
+}
+
 // pieces lays parts end to end along an axis of whole, for as long as each starts at a constant byte.
 func pieces(r *shape.Result, whole *shape.Info, axis int64, parts []ir.ValueID, view func(ir.ValueID, int64) View) []View {
-	if axis < 0 {
-		axis += int64(len(whole.Dims))
-	}
-	if axis < 0 || axis >= int64(len(whole.Dims)) || !sym.Product(whole.Dims[:axis]).Is(1) || whole.DType.Bits()%8 != 0 {
+	if !outermost(whole, axis) || whole.DType.Bits()%8 != 0 {
 		return nil
 	}
 	var views []View
 	var before sym.Expr
-	for _, part := range parts {
+	for i, part := range parts {
 		at, constant := wholeBytes(before, whole.DType)
 		if !constant || part == ir.NoValue {
 			break
 		}
 		count, counted := r.Infos[part].Elements()
-		if !counted {
+		// Below the bound of a varying part lie bytes of the next one.
+		if _, fixed := count.Const(); !counted || !fixed && i < len(parts)-1 {
 			break
 		}
 		views = append(views, view(part, at))

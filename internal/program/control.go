@@ -95,14 +95,13 @@ func (l *lowering) loop(id ir.NodeID) {
 		l.emit(l.handOver(id, plan.NoTrip, p.carried, p.final))
 	}
 	for _, sub := range n.Subgraphs {
-		if !l.Sizes.Skipped[sub] {
-			l.graph(sub)
-		}
+		l.graph(sub)
 	}
 
 	each := slices.Concat(l.fetch(id, l.Host, slices.Concat(p.elements, p.held)...), l.list(p.stacks))
 	next := l.handOver(id, plan.NextTrip, p.again, p.carried)
 	next.Reads = slices.Concat(next.Reads, each)
+	next.Writes = append(next.Writes, l.staging(next.Moves)...)
 	l.emit(next)
 	if l.Model.Control(n) == ir.Opaque {
 		open.holds = append(open.holds, l.list(p.fresh)...)
@@ -116,6 +115,23 @@ func (l *lowering) loop(id ir.NodeID) {
 	leave := l.handOver(id, plan.Leave, p.again, p.final)
 	leave.Reads = slices.Concat(leave.Reads, each)
 	l.emit(leave)
+}
+
+// staging returns scratch for the carried values that a body passes straight to another position, as
+// in a swap. Each is both a source and a target of the hand-over, so it must be set aside first.
+func (l *lowering) staging(moves []Move) []OperandID {
+	replaced := map[OperandID]bool{}
+	for _, move := range moves {
+		replaced[move.To] = move.From != move.To
+	}
+	var scratch []OperandID
+	for _, move := range moves {
+		if o := l.Operands[move.From]; replaced[move.From] && o.Home == Arena && o.Bytes > 0 {
+			o.Value, replaced[move.From] = ir.NoValue, false
+			scratch = append(scratch, l.add(o))
+		}
+	}
+	return scratch
 }
 
 // openLoop collects what a body reads from outside itself.

@@ -35,6 +35,8 @@ func padRule(c *shape.Call) {
 	case c.Unchanged:
 		out.Count, out.Data = c.In(0).Count, c.In(0).Data
 	case c.Text("mode", "constant") == "constant":
+		c.Shifts = slices.EqualFunc(dims, c.Dims(0), sym.Expr.Same) &&
+			!slices.ContainsFunc(before, func(n sym.Expr) bool { return !sym.LessEq(n, sym.Int(0)) })
 		foldPad(c, out, before)
 	}
 }

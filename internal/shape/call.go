@@ -27,9 +27,10 @@ type Call struct {
 	Args    []*Info // by input; nil where omitted
 	Results []*Info // by output
 
-	// Offset is set by Slice and Gather, and Unchanged by Pad, as Result describes.
+	// Offset is set by Slice and Gather, and Unchanged and Shifts by Pad, as Result describes.
 	Offset    *int64
 	Unchanged bool
+	Shifts    bool
 
 	cause *diag.Diagnostic // why a value that the rule asked for is not known
 }

@@ -42,6 +42,9 @@ type Result struct {
 	// Unchanged holds each Pad whose amounts are all zero.
 	Unchanged map[ir.NodeID]bool
 
+	// Shifts holds each constant-mode Pad that adds at the end of each axis just what it crops at the start.
+	Shifts map[ir.NodeID]bool
+
 	Dims     map[string]Range   // every input dimension that is free in the file, as bound or assumed
 	Assumed  []string           // those of Dims that were taken as 1, sorted
 	Warnings []*diag.Diagnostic // one for each cause, in the model's order

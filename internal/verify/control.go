@@ -153,7 +153,7 @@ func (c *checker) trip(id ir.NodeID, r *loopRoles) {
 		c.perform(handOver(leave, r.returned, r.final).also(everyTrip, nil))
 	}, func() {
 		c.perform(handOver(next, r.returned, r.taken).also(everyTrip, nil))
-		c.perform(&event{at: unstated(next.step), reads: r.held, writes: r.fed, views: r.slicing})
+		c.perform(&event{at: unstated(next.step), reads: r.held, writes: r.fed, views: r.slicing, follows: true})
 		c.loops = c.loops[:len(c.loops)-1]
 		for _, t := range open.reads {
 			c.checkNextTrip(t, next, open.start)

@@ -14,6 +14,7 @@ type event struct {
 	reads, writes []ir.ValueID
 	views         []view
 	overwrites    []ops.Overwrite
+	follows       bool // it comes after its step's own work, when the scratch is free again
 }
 
 // view is a placement at which out takes its bytes from in without their moving.
@@ -50,7 +51,7 @@ func (c *checker) perform(e *event) {
 		c.values[v.out].borrows = false
 	}
 	for _, t := range c.scratch[e.at.step] {
-		if c.placed(t) {
+		if c.placed(t) && !e.follows {
 			a.writes = append(a.writes, t)
 		}
 	}

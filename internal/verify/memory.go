@@ -82,6 +82,9 @@ func (c *checker) apply(a *access) {
 		c.checkUntouched(kept.tensor, kept.cells, before, "which it also writes")
 	}
 	for _, t := range a.reads {
+		if c.slots[t].written > before {
+			continue // a body's input that it also returns has one address, so no plan can keep the two apart
+		}
 		needed := c.slots[t].cells
 		if by, ok := a.overwrites[t]; ok {
 			needed.lo = c.slots[by].hi
