@@ -27,6 +27,10 @@ type Request struct {
 	Brief      bool // skip what only a reader needs: symbolic shapes, and what --fuse would save
 	HalfFloats bool // plan as if each float32 tensor were float16
 
+	// Hasty packs greedily where the strategy would search. The plan's lower bound then holds for any strategy,
+	// so a caller can tell whether searching could change its answer.
+	Hasty bool
+
 	Progress func(planner.Progress)
 }
 
@@ -45,6 +49,7 @@ type run struct {
 	orders     []order          // the candidates, the model's own first
 	lowestPeak int64            // where proved, the least peak of any order with views and in-place operators; else 0
 	layout     *layout
+	floor      int64 // the lowest peak of the layouts considered
 	plan       *plan.Plan
 }
 
@@ -139,6 +144,9 @@ func (r *run) classify() error {
 
 // addHints adds what helps a reader and changes no address.
 func (r *run) addHints() error {
+	if r.Hasty {
+		r.plan.Summary.LowerBoundBytes = r.floor
+	}
 	if r.Brief || r.fusable == nil {
 		return nil
 	}

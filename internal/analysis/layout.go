@@ -49,9 +49,10 @@ func (r *run) chooseLayout() error {
 		candidates = append(candidates, r.merged(l, allMerges))
 	}
 	slices.SortStableFunc(candidates, func(a, b *layout) int { return cmp.Compare(a.peak, b.peak) })
+	r.floor = candidates[0].peak
 	for i := 0; i < len(candidates); i++ {
 		l := candidates[i]
-		candidates[i] = nil
+		candidates[i], r.floor = nil, min(r.floor, l.peak)
 		if !r.couldImprove(l) {
 			continue
 		}

@@ -19,6 +19,9 @@ func (r *run) settleOptions() (err error) {
 	o, d := &r.Options, &r.target.Defaults
 	o.IO, o.Share, o.Align = cmp.Or(o.IO, d.IO), cmp.Or(o.Share, d.Share), cmp.Or(o.Align, d.Align)
 	o.Strategy, o.Schedule, o.Fuse = cmp.Or(o.Strategy, d.Strategy), cmp.Or(o.Schedule, d.Schedule), cmp.Or(o.Fuse, d.Fuse)
+	if r.Hasty && o.Strategy == plan.Best {
+		o.Strategy = plan.Greedy
+	}
 	o.Target = r.target.Name
 	if o.Align < 1 || o.Align > target.MaxAlignment {
 		return diag.New(diag.Usage, "the alignment must be from 1 to %d bytes, not %d", target.MaxAlignment, o.Align)

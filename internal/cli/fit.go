@@ -130,13 +130,14 @@ func refuseBound(req analysis.Request, flag, name string) error {
 
 // planner plans the model again and again, with some dimensions on top of the request's.
 func (s *source) planner(req analysis.Request) fit.Planner {
-	return func(dims fit.Dims, brief bool) (*plan.Plan, error) {
+	return func(dims fit.Dims, care fit.Care) (*plan.Plan, error) {
 		ranges := map[string]plan.Range{}
 		for name, n := range dims {
 			ranges[name] = plan.Range{Min: n, Max: n}
 		}
 		sized := req
-		sized.Dims, sized.Brief = settings.Settings{Dims: req.Dims}.With(settings.Settings{Dims: ranges}).Dims, brief
+		sized.Dims = settings.Settings{Dims: req.Dims}.With(settings.Settings{Dims: ranges}).Dims
+		sized.Brief, sized.Hasty = care != fit.Full, care == fit.Hasty
 		return s.plan(sized)
 	}
 }

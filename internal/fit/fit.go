@@ -27,9 +27,18 @@ func (d Dims) String() string {
 	return strings.Join(parts, ", ")
 }
 
-// Planner plans the model at some dimensions; brief leaves out what only a reader needs. It is called from
-// several goroutines at once.
-type Planner func(dims Dims, brief bool) (*plan.Plan, error)
+// Care says how much work a plan gets.
+type Care int
+
+// The degrees of care.
+const (
+	Full  Care = iota
+	Brief      // the same arenas, without what only a reader needs
+	Hasty      // Brief with greedy offsets, and a lower bound that holds for searched ones too
+)
+
+// Planner plans the model at some dimensions. It is called from several goroutines at once.
+type Planner func(Dims, Care) (*plan.Plan, error)
 
 // Problem asks for the largest multiple of Step, up to Max, at which the model is within Budget.
 type Problem struct {
@@ -58,17 +67,17 @@ func (p Problem) Largest() (Answer, error) {
 	if p.Max > maxFactor || p.Step > p.Max {
 		return Answer{}, diag.New(diag.Usage, "--max must lie between --step (%d) and %d", p.Step, int64(maxFactor))
 	}
-	s := search{top: p.Max / p.Step, judge: func(n int64) (verdict, error) { return p.at(n, true).verdict() }}
+	s := search{top: p.Max / p.Step, judge: p.judge}
 	best, next, err := s.run()
 	var answer Answer
 	if err != nil {
 		return answer, err
 	}
 	if best > 0 {
-		answer.Best = p.at(best, false)
+		answer.Best = p.at(best, Full)
 	}
 	if best < s.top {
-		answer.Next = p.at(cmp.Or(next, best+1), false)
+		answer.Next = p.at(cmp.Or(next, best+1), Full)
 	}
 	if best == 0 && next == 0 {
 		return answer, fmt.Errorf("the model is valid at no size tried; at %s: %w", answer.Next.Dims, answer.Next.Err)
@@ -80,14 +89,14 @@ func (p Problem) Largest() (Answer, error) {
 }
 
 // at plans the model at the n-th multiple of the step.
-func (p Problem) at(n int64, brief bool) *Point {
+func (p Problem) at(n int64, care Care) *Point {
 	dims := Dims{}
 	for _, v := range p.Vary {
 		if dims[v.Name] = v.Scale*n*p.Step + v.Offset; dims[v.Name] < 0 {
 			return &Point{Dims: dims, Err: diag.New(diag.InvalidModel, "%s is negative", v.Name)}
 		}
 	}
-	point := planAt(p.Plan, dims, brief)
+	point := planAt(p.Plan, dims, care)
 	if point.Plan != nil {
 		if point.Limits, point.Err = p.Budget.Limits(point.Plan); point.Err != nil {
 			point.Plan = nil
@@ -97,12 +106,26 @@ func (p Problem) at(n int64, brief bool) *Point {
 }
 
 // planAt plans one point. A plan that is over a memory's capacity is a plan all the same.
-func planAt(planner Planner, dims Dims, brief bool) *Point {
-	p, err := planner(dims, brief)
+func planAt(planner Planner, dims Dims, care Care) *Point {
+	p, err := planner(dims, care)
 	if p != nil {
 		err = nil
 	}
 	return &Point{Dims: dims, Plan: p, Err: err}
+}
+
+// judge pays for a search for offsets only where the budget lies between the greedy arena and the lower bound.
+func (p Problem) judge(n int64) (verdict, error) {
+	point := p.at(n, Hasty)
+	if hasty := point.Plan; hasty != nil && hasty.Options.Strategy == plan.Greedy {
+		single, slack := len(hasty.Arenas) == 1, hasty.Summary.ArenaBytes-hasty.Summary.LowerBoundBytes
+		hopeless := slices.ContainsFunc(point.Limits, func(l gate.Limit) bool { return l.Excess > slack && (single || l.Arena == gate.Total) })
+		// With several arenas, better offsets in one can change what goes to another.
+		if !hopeless && (!single || gate.Exceeded(point.Limits)) {
+			point = p.at(n, Brief)
+		}
+	}
+	return point.verdict()
 }
 
 func (p *Point) verdict() (verdict, error) {

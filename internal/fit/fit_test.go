@@ -17,8 +17,8 @@ import (
 
 func problem(m *ir.Model, budget, top int64, vary ...fit.Vary) fit.Problem {
 	return fit.Problem{Vary: vary, Step: 1, Max: top, Budget: gate.Budget{Bytes: map[string]int64{gate.Total: budget}},
-		Plan: func(dims fit.Dims, brief bool) (*plan.Plan, error) {
-			req := analysis.Request{Dims: map[string]plan.Range{}, Brief: brief}
+		Plan: func(dims fit.Dims, care fit.Care) (*plan.Plan, error) {
+			req := analysis.Request{Dims: map[string]plan.Range{}, Brief: care != fit.Full, Hasty: care == fit.Hasty}
 			for name, n := range dims {
 				req.Dims[name] = plan.Range{Min: n, Max: n}
 			}
@@ -40,7 +40,7 @@ func TestLargestEqualsPlanningEveryValue(t *testing.T) {
 		var arenas []int64
 		sizes := map[int64]int64{}
 		for n := int64(1); n <= top; n++ {
-			if planned, err := p.Plan(fit.Dims{"n": n}, true); err == nil {
+			if planned, err := p.Plan(fit.Dims{"n": n}, fit.Full); err == nil {
 				sizes[n], arenas = planned.Summary.ArenaBytes, append(arenas, planned.Summary.ArenaBytes)
 			}
 		}

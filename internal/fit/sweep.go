@@ -40,7 +40,7 @@ func (s *Sweep) Set(text string) error {
 // Run plans each size, and keeps of each plan all but its long lists.
 func (s Sweep) Run(planner Planner) []*Point {
 	return parallel.Map(s, func(dims Dims) *Point {
-		point := planAt(planner, dims, true)
+		point := planAt(planner, dims, Brief)
 		if p := point.Plan; p != nil {
 			p.Steps, p.Tensors, p.Buffers = []plan.Step{}, []plan.Tensor{}, nil
 		}
