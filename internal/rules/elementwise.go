@@ -30,9 +30,9 @@ func (t table) addUnaryRules() {
 	t.add(onnx, "Sqrt", unaryRule(risingFunction(math.Sqrt)))
 	t.add(onnx, "Exp", unaryRule(risingFunction(math.Exp)))
 	t.add(onnx, "Log", unaryRule(risingFunction(math.Log)))
-	t.add(onnx, "Floor", unaryRule(roundingFunction(math.Floor, fraction.floor)))
-	t.add(onnx, "Ceil", unaryRule(roundingFunction(math.Ceil, fraction.ceil)))
-	t.add(onnx, "Round", unaryRule(roundingFunction(math.RoundToEven, fraction.roundToEven)))
+	t.add(onnx, "Floor", unaryRule(roundingFunction(math.Floor, fraction.floor, 0)))
+	t.add(onnx, "Ceil", unaryRule(roundingFunction(math.Ceil, fraction.ceil, 1)))
+	t.add(onnx, "Round", unaryRule(roundingFunction(math.RoundToEven, fraction.roundToEven, 0.5)))
 	t.add(onnx, "IsNaN", func(c *shape.Call) { mapInput(c, ir.Bool, isNaNElem) })
 	t.add(onnx, "IsInf", func(c *shape.Call) { mapInput(c, ir.Bool, isInfElem) })
 }

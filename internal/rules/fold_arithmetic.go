@@ -19,6 +19,7 @@ type arithmetic struct {
 
 	// cornered reports whether the extremes for operands from aLo up and in bLo..bHi lie at the ends of their ranges. Nil means always.
 	cornered func(aLo, bLo, bHi float64) bool
+	ceiling  ceilingRule // may be nil
 }
 
 func (op arithmetic) apply(c *shape.Call, t ir.DType, a, b shape.Elem) shape.Elem {
@@ -48,7 +49,18 @@ func (op arithmetic) apply(c *shape.Call, t ir.DType, a, b shape.Elem) shape.Ele
 	if !aLimited || !bLimited || op.cornered != nil && !op.cornered(aLo, bLo, bHi) {
 		return unknownFloat
 	}
-	return floatBetween(c, t, op.floats(aLo, bLo), op.floats(aLo, bHi), op.floats(aHi, bLo), op.floats(aHi, bHi))
+	result := floatBetween(t, op.floats(aLo, bLo), op.floats(aLo, bHi), op.floats(aHi, bLo), op.floats(aHi, bHi))
+	if op.ceiling != nil && aLo >= 0 && bLo >= 0 {
+		if ceiling, ok := op.ceiling(t, a, b); ok {
+			return capped(t, result, ceiling)
+		}
+	}
+	return result
+}
+
+// risingArithmetic is an operation that grows with each operand, as long as none is negative.
+func risingArithmetic(ints func(a, b sym.Expr) sym.Expr, floats func(a, b float64) float64, fractions func(f, g fraction) (fraction, bool)) arithmetic {
+	return arithmetic{ints: ints, floats: floats, fractions: fractions, ceiling: risesWithBoth(fractions)}
 }
 
 func hasLimits(e sym.Expr) bool {
@@ -58,20 +70,20 @@ func hasLimits(e sym.Expr) bool {
 }
 
 func addElems(c *shape.Call, t ir.DType, a, b shape.Elem) shape.Elem {
-	return arithmetic{sym.Expr.Add, func(a, b float64) float64 { return a + b }, onNumerators(sym.Expr.Add), nil}.apply(c, t, a, b)
+	return risingArithmetic(sym.Expr.Add, func(a, b float64) float64 { return a + b }, onNumerators(sym.Expr.Add)).apply(c, t, a, b)
 }
 
 func subElems(c *shape.Call, t ir.DType, a, b shape.Elem) shape.Elem {
-	return arithmetic{sym.Expr.Sub, func(a, b float64) float64 { return a - b }, onNumerators(sym.Expr.Sub), nil}.apply(c, t, a, b)
+	return arithmetic{ints: sym.Expr.Sub, floats: func(a, b float64) float64 { return a - b }, fractions: onNumerators(sym.Expr.Sub)}.apply(c, t, a, b)
 }
 
 func mulElems(c *shape.Call, t ir.DType, a, b shape.Elem) shape.Elem {
-	return arithmetic{sym.Expr.Mul, func(a, b float64) float64 { return a * b }, multiplyFractions, nil}.apply(c, t, a, b)
+	return risingArithmetic(sym.Expr.Mul, func(a, b float64) float64 { return a * b }, multiplyFractions).apply(c, t, a, b)
 }
 
 func divElems(c *shape.Call, t ir.DType, a, b shape.Elem) shape.Elem {
 	oneSign := func(_, lo, hi float64) bool { return lo > 0 || hi < 0 }
-	return arithmetic{truncatedQuotient, func(a, b float64) float64 { return a / b }, divideFractions, oneSign}.apply(c, t, a, b)
+	return arithmetic{truncatedQuotient, func(a, b float64) float64 { return a / b }, divideFractions, oneSign, quotientCeiling}.apply(c, t, a, b)
 }
 
 func minElems(c *shape.Call, t ir.DType, a, b shape.Elem) shape.Elem {
@@ -86,7 +98,7 @@ func extremeElem(c *shape.Call, t ir.DType, a, b shape.Elem, ints func(a, b sym.
 	if !t.IsFloat() && !pastInt64(t, a) && !pastInt64(t, b) {
 		return shape.Elem{Int: ints(a.Int, b.Int)} // one of the two, so it cannot overflow
 	}
-	return arithmetic{ints, floats, onNumerators(ints), nil}.apply(c, t, a, b)
+	return risingArithmetic(ints, floats, onNumerators(ints)).apply(c, t, a, b)
 }
 
 func modElems(c *shape.Call, t ir.DType, a, b shape.Elem) shape.Elem {
@@ -106,7 +118,7 @@ func modElems(c *shape.Call, t ir.DType, a, b shape.Elem) shape.Elem {
 		return shape.Elem{Int: c.Fresh(0, hi-1)}
 	}
 	never := func(_, _, _ float64) bool { return false }
-	return arithmetic{remainder, math.Mod, onNumerators(remainder), never}.apply(c, t, a, b)
+	return arithmetic{remainder, math.Mod, onNumerators(remainder), never, nil}.apply(c, t, a, b)
 }
 
 // truncatedQuotient divides as C does, towards zero.
@@ -142,7 +154,11 @@ func powElems(c *shape.Call, t ir.DType, a, b shape.Elem) shape.Elem {
 	a = castElem(c, t, ir.Float64, a)
 	noFraction := func(_, _ fraction) (fraction, bool) { return fraction{}, false }
 	positive := func(lo, _, _ float64) bool { return lo > 0 }
-	return castElem(c, ir.Float64, t, arithmetic{nil, math.Pow, noFraction, positive}.apply(c, ir.Float64, a, b))
+	power := arithmetic{nil, math.Pow, noFraction, positive, nil}.apply(c, ir.Float64, a, b)
+	if !t.IsFloat() && math.Abs(power.Float) > 1<<53 { // runtimes differ in how they round it
+		return unknownElem(c, t)
+	}
+	return castElem(c, ir.Float64, t, power)
 }
 
 // onConstants makes a fold of an operation on the bits of two integers.
@@ -240,7 +256,7 @@ func eitherElem(c *shape.Call, t ir.DType, choices ...shape.Elem) shape.Elem {
 			}
 			ends = append(ends, lo, hi)
 		}
-		return floatBetween(c, t, ends...)
+		return floatBetween(t, ends...)
 	}
 	least, most := choices[0].Int.Bounds()
 	same := true

@@ -66,11 +66,11 @@ func castElem(c *shape.Call, from, to ir.DType, e shape.Elem) shape.Elem {
 	case to == ir.Bool:
 		return shape.Elem{Int: sym.Int(1).Sub(equalElems(c, from, e, shape.Elem{}).Int)}
 	case from.IsFloat() && to.IsFloat():
-		return convertFloat(c, from, to, e)
+		return convertFloat(from, to, e)
 	case from.IsFloat():
 		return truncateFloat(c, from, to, e)
 	case to.IsFloat():
-		return intToFloat(c, to, e.Int)
+		return intToFloat(to, e.Int)
 	}
 	if n, ok := e.Int.Const(); ok && to.Bits() < 64 {
 		lo, hi := intRange(to)
@@ -79,7 +79,7 @@ func castElem(c *shape.Call, from, to ir.DType, e shape.Elem) shape.Elem {
 	return intElem(c, to, e.Int)
 }
 
-func intToFloat(c *shape.Call, to ir.DType, e sym.Expr) shape.Elem {
+func intToFloat(to ir.DType, e sym.Expr) shape.Elem {
 	nearest := func(n int64) float64 {
 		if to == ir.Float64 {
 			return float64(n)
@@ -93,10 +93,10 @@ func intToFloat(c *shape.Call, to ir.DType, e sym.Expr) shape.Elem {
 		return exact
 	}
 	lo, hi := e.Bounds()
-	return floatBetween(c, to, nearest(lo), nearest(hi))
+	return floatBetween(to, nearest(lo), nearest(hi))
 }
 
-func convertFloat(c *shape.Call, from, to ir.DType, e shape.Elem) shape.Elem {
+func convertFloat(from, to ir.DType, e shape.Elem) shape.Elem {
 	if e.Den == 0 {
 		return floatElem(to, e.Float)
 	}
@@ -106,7 +106,7 @@ func convertFloat(c *shape.Call, from, to ir.DType, e shape.Elem) shape.Elem {
 		}
 	}
 	if lo, hi, ok := floatSpan(from, e); ok {
-		return floatBetween(c, to, lo, hi)
+		return cappedBy(to, floatBetween(to, lo, hi), from, e, 0)
 	}
 	return unknownFloat
 }
@@ -119,6 +119,9 @@ func truncateFloat(c *shape.Call, from, to ir.DType, e shape.Elem) shape.Elem {
 		return intElem(c, to, truncatedQuotient(e.Int, sym.Int(e.Den)))
 	}
 	if lo, hi, ok := floatSpan(from, e); ok && lo > -1<<63 && hi < 1<<63 {
+		if isEnclosed(e) {
+			hi = max(lo, min(hi, float64(e.Int.Peak())/enclosureScale))
+		}
 		return intElem(c, to, c.Fresh(int64(lo), int64(hi)))
 	}
 	return unknownElem(c, to)

@@ -14,11 +14,8 @@ import (
 //   - With any other Den, it is Int/Den rounded once. Int is small enough that the rounding crosses no
 //     whole or half number, so Floor, Ceil, Round and Cast are exact; no other arithmetic is.
 //
-// Any other float is not known. With Den = -enclosureScale, the bounds of Int/enclosureScale hold it.
-const (
-	enclosureScale = 1 << 20
-	maxDenominator = 1 << 24
-)
+// Any other float is not known, though it may have limits: see enclosureScale.
+const maxDenominator = 1 << 24
 
 var unknownFloat = shape.Elem{Den: -1}
 
@@ -57,35 +54,6 @@ func floatElem(t ir.DType, f float64) shape.Elem {
 		return unknownFloat
 	}
 	return shape.Elem{Float: roundFloat(t, f)}
-}
-
-// floatSpan returns limits of a float of type t.
-func floatSpan(t ir.DType, e shape.Elem) (lo, hi float64, ok bool) {
-	if e.Den == 0 {
-		return e.Float, e.Float, !math.IsNaN(e.Float)
-	}
-	least, most := e.Int.Bounds()
-	if e.Den == unknownFloat.Den || least < -1<<53 || most > 1<<53 {
-		return 0, 0, false
-	}
-	den := math.Abs(float64(e.Den))
-	return roundFloat(t, float64(least)/den), roundFloat(t, float64(most)/den), true
-}
-
-// floatBetween returns a float of type t that lies between the least and greatest of ends, once those are rounded to t.
-func floatBetween(c *shape.Call, t ir.DType, ends ...float64) shape.Elem {
-	lo, hi := math.Inf(1), math.Inf(-1)
-	for _, f := range ends {
-		lo, hi = min(lo, roundFloat(t, f)), max(hi, roundFloat(t, f))
-	}
-	if lo == hi {
-		return floatElem(t, lo)
-	}
-	lo, hi = math.Floor(lo*enclosureScale), math.Ceil(hi*enclosureScale)
-	if bits, _ := floatFormat(t); bits > 0 && lo >= -1<<53 && hi <= 1<<53 {
-		return shape.Elem{Int: c.Fresh(int64(lo), int64(hi)), Den: -enclosureScale}
-	}
-	return unknownFloat
 }
 
 // fraction is num/den, with den above 0.
@@ -143,8 +111,10 @@ func (f fraction) floor() sym.Expr { return f.num.FloorDiv(sym.Int(f.den)) }
 
 func (f fraction) ceil() sym.Expr { return f.num.CeilDiv(sym.Int(f.den)) }
 
+func (f fraction) plusHalf() fraction { return fraction{f.num.Scale(2).Plus(f.den), 2 * f.den} }
+
 func (f fraction) roundToEven() sym.Expr {
-	raised := fraction{f.num.Scale(2).Plus(f.den), 2 * f.den}
+	raised := f.plusHalf()
 	nearest := raised.floor()
 	if f.den%2 == 1 {
 		return nearest

@@ -67,22 +67,22 @@ func risingFunction(f func(float64) float64) unaryFold {
 			return floatElem(t, f(e.Float))
 		}
 		if lo, hi, ok := floatSpan(t, e); ok {
-			return floatBetween(c, t, f(lo), f(hi))
+			return floatBetween(t, f(lo), f(hi))
 		}
 		return unknownFloat
 	}
 }
 
-// roundingFunction makes a fold of Floor, Ceil or Round.
-func roundingFunction(floats func(float64) float64, fractions func(fraction) sym.Expr) unaryFold {
+// roundingFunction makes a fold of a rounding that adds at most rise.
+func roundingFunction(floats func(float64) float64, fractions func(fraction) sym.Expr, rise float64) unaryFold {
 	return func(c *shape.Call, t ir.DType, e shape.Elem) shape.Elem {
 		switch {
 		case !t.IsFloat():
 			return e
 		case e.Den > 0:
-			return intToFloat(c, t, fractions(fraction{e.Int, e.Den}))
+			return intToFloat(t, fractions(fraction{e.Int, e.Den}))
 		}
-		return risingFunction(floats)(c, t, e)
+		return cappedBy(t, risingFunction(floats)(c, t, e), t, e, rise)
 	}
 }
 

@@ -67,7 +67,7 @@ func gatherElems(c *shape.Call, data smallTensor, indices []shape.Elem, axis int
 				elems = append(elems, block[i*width:][:width]...)
 				continue
 			}
-			if _, fixed := index.Int.Const(); fixed || size == 0 || size > maxPartlyKnown || len(indices) > maxPartlyKnown {
+			if _, fixed := index.Int.Const(); fixed || size == 0 || size > maxPartlyKnown || len(elems) > maxPartlyKnown {
 				return nil
 			}
 			first, last := 0, size-1

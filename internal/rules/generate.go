@@ -88,7 +88,7 @@ func intRangeLength(c *shape.Call, distance, delta sym.Expr) sym.Expr {
 // floatRangeLength divides in float64, as ONNX Runtime does once it has the distance in the operands' type.
 func floatRangeLength(c *shape.Call, distance, delta shape.Elem, t ir.DType) sym.Expr {
 	steps := divElems(c, ir.Float64, castElem(c, t, ir.Float64, distance), castElem(c, t, ir.Float64, delta))
-	whole := roundingFunction(math.Ceil, fraction.ceil)(c, ir.Float64, steps)
+	whole := roundingFunction(math.Ceil, fraction.ceil, 1)(c, ir.Float64, steps)
 	return sym.Max(int64Of(c, ir.Float64, whole), sym.Int(0))
 }
 

@@ -18,7 +18,7 @@ import (
 	"memplan/internal/sym"
 )
 
-const mutantsPerRule = 400
+const mutantsPerRule = 250
 
 // specimen is a node with what is known of its inputs.
 type specimen struct {

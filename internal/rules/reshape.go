@@ -12,6 +12,10 @@ func reshapeRule(c *shape.Call) {
 	in := c.In(0)
 	sameElementsUnranked(c)
 	target := intsOrAttribute(c, 1, "shape", -1)
+	if len(target) > ir.MaxRank {
+		c.Out(0, in.DType, target...) // refuses the rank
+		return
+	}
 	count, counted := in.Elements()
 	if !counted {
 		count = c.Fresh(0, sym.Inf)

@@ -65,7 +65,7 @@ func scaleAxes(c *shape.Call, dims []sym.Expr, axes []int, scales []shape.Elem) 
 			c.Invalid("a scale is %v, and must be above 0", scale.Float)
 		}
 		if scale.Den != 0 || scale.Float != 1 {
-			dims[axis] = asDim(int64Of(c, ir.Float32, mulElems(c, ir.Float32, intToFloat(c, ir.Float32, dims[axis]), scale)))
+			dims[axis] = asDim(int64Of(c, ir.Float32, mulElems(c, ir.Float32, intToFloat(ir.Float32, dims[axis]), scale)))
 		}
 	}
 }
@@ -81,11 +81,6 @@ func resizeToSizes(c *shape.Call, dims []sym.Expr, axes []int, sizes []sym.Expr)
 		}
 	case "not_larger":
 		keepAspectRatio(c, dims, axes, sizes, minElems)
-		for j, axis := range axes {
-			if _, fixed := dims[axis].Const(); !fixed && liesWithin(sizes[j], 0, 1<<20) { // small enough that rounding adds nothing
-				dims[axis] = sym.Min(dims[axis], sizes[j])
-			}
-		}
 	case "not_smaller":
 		keepAspectRatio(c, dims, axes, sizes, maxElems)
 	default:
@@ -96,9 +91,10 @@ func resizeToSizes(c *shape.Call, dims []sym.Expr, axes []int, sizes []sym.Expr)
 func keepAspectRatio(c *shape.Call, dims []sym.Expr, axes []int, sizes []sym.Expr, choose binaryFold) {
 	const t = ir.Float32
 	scale := reduceNonEmpty(choose)(c, t, mapElems(len(axes), func(j int) shape.Elem {
-		return divElems(c, t, intToFloat(c, t, sizes[j]), intToFloat(c, t, dims[axes[j]]))
+		return divElems(c, t, intToFloat(t, sizes[j]), intToFloat(t, dims[axes[j]]))
 	}))
+	round := roundingFunction(math.Round, func(f fraction) sym.Expr { return f.plusHalf().floor() }, 0.5)
 	for _, axis := range axes {
-		dims[axis] = asDim(int64Of(c, t, risingFunction(math.Round)(c, t, mulElems(c, t, scale, intToFloat(c, t, dims[axis])))))
+		dims[axis] = asDim(int64Of(c, t, round(c, t, mulElems(c, t, scale, intToFloat(t, dims[axis])))))
 	}
 }

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"memplan/internal/ir"
@@ -137,8 +139,45 @@ func topKRule(c *shape.Call) {
 		k = sym.Min(asDim(k), dims[axis])
 	}
 	dims[axis] = k
-	c.Out(0, c.Type(0), dims...)
-	c.Out(1, ir.Int64, dims...)
+	values, indices := c.Out(0, c.Type(0), dims...), c.Out(1, ir.Int64, dims...)
+	foldTensors(c, indices, []int{0}, func(args []smallTensor, dims []int) []shape.Elem {
+		return topPlaces(c, args[0], dims, axis)
+	})
+	foldTensors(c, values, []int{0}, func(args []smallTensor, dims []int) []shape.Elem {
+		return pickElems(args[0], elementPlaces(args[0], smallTensor{dims: dims, elems: topPlaces(c, args[0], dims, axis)}, axis))
+	})
+}
+
+// topPlaces returns TopK's indices, or nil unless the data's order is known and the node promises to sort.
+func topPlaces(c *shape.Call, data smallTensor, dims []int, axis int) []shape.Elem {
+	unordered := func(e shape.Elem) bool {
+		_, fixed := e.Int.Const()
+		return !fixed || e.Den != 0 || math.IsNaN(e.Float) || pastInt64(data.dtype, e)
+	}
+	if c.Int("sorted", 1) == 0 || slices.ContainsFunc(data.elems, unordered) {
+		return nil
+	}
+	size, k, stride, largest := data.dims[axis], dims[axis], countOf(dims[axis+1:]), c.Int("largest", 1) != 0
+	places, order := make([]shape.Elem, countOf(dims)), make([]int, size)
+	for line := range len(places) / k {
+		row, column := line/stride, line%stride
+		for i := range order {
+			order[i] = i
+		}
+		slices.SortStableFunc(order, func(i, j int) int {
+			if largest {
+				i, j = j, i
+			}
+			a, b := data.elems[(row*size+i)*stride+column], data.elems[(row*size+j)*stride+column]
+			x, _ := a.Int.Const()
+			y, _ := b.Int.Const()
+			return cmp.Or(cmp.Compare(x, y), cmp.Compare(a.Float, b.Float))
+		})
+		for i, from := range order[:k] {
+			places[(row*k+i)*stride+column] = wholeElem(ir.Int64, int64(from))
+		}
+	}
+	return places
 }
 
 func nonMaxSuppressionRule(c *shape.Call) {

@@ -134,11 +134,13 @@ func sliceAxis(c *shape.Call, size, start, end, step sym.Expr) axisWindow {
 	toFarEnd := end.Is(math.MaxInt32) || end.Is(math.MaxInt64)
 	var first, span sym.Expr
 	if forwards {
-		first, span = slicePlace(start, size, zero, size), size
-		if !toFarEnd {
-			span = slicePlace(end, size, zero, size)
+		if toFarEnd {
+			end = size
 		}
-		span = span.Sub(first)
+		first = slicePlace(start, size, zero, size)
+		if span = slicePlace(end, size, zero, size).Sub(first); signVaries(start) {
+			span = limitSpan(span, size, start, end)
+		}
 	} else {
 		last, stop := size.Plus(-1), sym.Int(-1)
 		if first = slicePlace(start, size, zero, last); !toFarEnd {
@@ -149,15 +151,31 @@ func sliceAxis(c *shape.Call, size, start, end, step sym.Expr) axisWindow {
 	return axisWindow{first, step, sym.Max(span, zero).CeilDiv(stride)}
 }
 
-func signIsByData(index sym.Expr) bool {
+func signVaries(index sym.Expr) bool {
 	lo, hi := index.Bounds()
-	return lo < 0 && hi >= 0 && index.Serial() > 0
+	return lo < 0 && hi >= 0
+}
+
+func signIsByData(index sym.Expr) bool { return signVaries(index) && index.Serial() > 0 }
+
+// limitSpan spells out two limits of a span whose start counts from either end, which its formula hides.
+// With them a causal mask's rows total-seq..total broadcast against seq to plain seq.
+func limitSpan(span, size, start, end sym.Expr) sym.Expr {
+	zero := sym.Int(0)
+	stop := slicePlace(end, size, zero, size)
+	fromFront, _ := stop.Sub(sym.Min(start, size)).Bounds()
+	fromBack, _ := sym.Min(stop.Sub(size).Add(sym.Max(start.Scale(-1), sym.Int(1))), stop).Bounds()
+	span = sym.Max(span, sym.Int(max(min(fromFront, fromBack), 0)))
+	if distance := end.Sub(start); sym.LessEq(zero, distance) {
+		return sym.Min(span, distance)
+	}
+	return span
 }
 
 // slicePlace turns an index that may count from the end of an axis into a place in lo..hi.
 func slicePlace(index, size, lo, hi sym.Expr) sym.Expr {
 	switch n, fixed := index.Const(); {
-	case fixed && n >= noLimit:
+	case fixed && n >= noLimit || !fixed && index.Same(size):
 		return hi
 	case fixed && n <= -noLimit:
 		return sym.Min(lo, hi)
