@@ -94,20 +94,6 @@ func (b broadcaster) combine(c *shape.Call, dtype ir.DType, inputs []int) {
 	})
 }
 
-// sharedType returns the element type that the given inputs must all have.
-func sharedType(c *shape.Call, inputs []int) ir.DType {
-	shared := ir.Undefined
-	for _, i := range inputs {
-		switch t := c.Type(i); {
-		case shared == ir.Undefined:
-			shared = t
-		case t != shared && t != ir.Undefined:
-			c.Invalid("its inputs must have one element type, not %s and %s", shared, t)
-		}
-	}
-	return shared
-}
-
 // broadcastInputs makes the first output the shape to which the given inputs broadcast.
 func broadcastInputs(c *shape.Call, dtype ir.DType, inputs []int) *shape.Info {
 	shapeless(c, dtype)
@@ -131,17 +117,6 @@ func broadcastInputs(c *shape.Call, dtype ir.DType, inputs []int) *shape.Info {
 	if large != nil && !several {
 		out.Count = large.Count
 	}
-	return out
-}
-
-func sameShape(a, b *shape.Info) bool {
-	return a == b || a.Ranked && b.Ranked && slices.EqualFunc(a.Dims, b.Dims, sym.Expr.Same)
-}
-
-// shapeless gives the first output its type, which stays if the rule gives up on the shape.
-func shapeless(c *shape.Call, dtype ir.DType) *shape.Info {
-	out := &shape.Info{DType: dtype}
-	c.Set(0, out)
 	return out
 }
 

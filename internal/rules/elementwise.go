@@ -6,7 +6,6 @@ import (
 
 	"memplan/internal/ir"
 	"memplan/internal/shape"
-	"memplan/internal/sym"
 )
 
 func (t table) addUnaryRules() {
@@ -159,12 +158,4 @@ func bitCastRule(c *shape.Call) {
 		return
 	}
 	c.OutLike(0, to, c.In(0))
-}
-
-// asDim makes a dimension of a value that the operator needs to be at least 0.
-func asDim(e sym.Expr) sym.Expr {
-	if e.Serial() == 0 || sym.Less(e, sym.Int(0)) {
-		return e
-	}
-	return sym.Max(e, sym.Int(0))
 }

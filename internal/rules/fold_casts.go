@@ -131,19 +131,3 @@ func truncateFloat(c *shape.Call, from, to ir.DType, e shape.Elem) shape.Elem {
 func int64Of(c *shape.Call, t ir.DType, e shape.Elem) sym.Expr {
 	return castElem(c, t, ir.Int64, e).Int
 }
-
-// wholeNumberOf is int64Of for the one element of input i.
-func wholeNumberOf(c *shape.Call, i int) sym.Expr {
-	return int64Of(c, c.Type(i), scalarElemOf(c, i))
-}
-
-// scalarElemOf returns the one element of input i, known or not.
-func scalarElemOf(c *shape.Call, i int) shape.Elem {
-	if count, ok := c.In(i).Elements(); ok && sym.Differ(count, sym.Int(1)) {
-		c.Invalid("input %d must hold one element, not %s", i, count)
-	}
-	if elems, ok := c.Values(i); ok && len(elems) == 1 {
-		return elems[0]
-	}
-	return unknownElem(c, c.Type(i))
-}

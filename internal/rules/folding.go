@@ -79,15 +79,6 @@ func fewElements(in *shape.Info) (int, bool) {
 
 func isRealType(t ir.DType) bool { return t == ir.Bool || t.IsInteger() || t.IsFloat() }
 
-// allInputs lists the inputs of a variadic node.
-func allInputs(c *shape.Call) []int {
-	inputs := make([]int, max(len(c.Args), 1))
-	for i := range inputs {
-		inputs[i] = i
-	}
-	return inputs
-}
-
 // fixedDims returns the dimensions of a tensor if each is a small constant.
 func fixedDims(in *shape.Info) ([]int, bool) {
 	dims := make([]int, len(in.Dims))

@@ -9,7 +9,7 @@ import (
 )
 
 func gatherRule(c *shape.Call) {
-	dtype, indices := c.Type(0), indexInput(c, 1)
+	dtype, indices := c.Type(0), indexInput(c)
 	unranked := shapeless(c, dtype)
 	dims := c.Dims(0)
 	axis := c.Axis(c.Int("axis", 0), len(dims))
@@ -28,14 +28,6 @@ func gatherRule(c *shape.Call) {
 	foldPartly(c, out, []int{0, 1}, func(args []smallTensor, _ []int) []shape.Elem {
 		return gatherElems(c, args[0], args[1].elems, axis)
 	})
-}
-
-// indexInput returns input i, which must hold integers.
-func indexInput(c *shape.Call, i int) *shape.Info {
-	if t := c.Type(i); t != ir.Undefined && !t.IsInteger() {
-		c.Invalid("input %d must hold integers", i)
-	}
-	return c.In(i)
 }
 
 // gatherOne checks a Gather's only index, and notes where the result lies if it is one run of the input.
@@ -84,7 +76,7 @@ func gatherElems(c *shape.Call, data smallTensor, indices []shape.Elem, axis int
 }
 
 func gatherElementsRule(c *shape.Call) {
-	out := c.OutLike(0, c.Type(0), indexInput(c, 1))
+	out := c.OutLike(0, c.Type(0), indexInput(c))
 	rank := len(c.Dims(0))
 	c.DimsOfRank(1, rank, rank)
 	axis := c.Axis(c.Int("axis", 0), rank)
@@ -124,7 +116,7 @@ func elementPlaces(data, indices smallTensor, axis int) []int {
 
 func gatherNDRule(c *shape.Call) {
 	shapeless(c, c.Type(0))
-	indexInput(c, 1)
+	indexInput(c)
 	dims, indices := c.DimsOfRank(0, 1, ir.MaxRank), c.DimsOfRank(1, 1, ir.MaxRank)
 	batch := c.Int("batch_dims", 0)
 	if batch < 0 || batch >= int64(min(len(dims), len(indices))) {
@@ -176,7 +168,7 @@ func tuplePlaces(data, indices smallTensor, batch int) []int {
 
 func scatterElementsRule(c *shape.Call) {
 	out := c.OutLike(0, sharedType(c, []int{0, 2}), c.In(0))
-	indexInput(c, 1)
+	indexInput(c)
 	rank := len(c.Dims(0))
 	axis := c.Axis(c.Int("axis", 0), rank)
 	updates := c.DimsOfRank(2, rank, rank)
@@ -188,7 +180,7 @@ func scatterElementsRule(c *shape.Call) {
 
 func scatterNDRule(c *shape.Call) {
 	out := c.OutLike(0, sharedType(c, []int{0, 2}), c.In(0))
-	indexInput(c, 1)
+	indexInput(c)
 	dims, indices := c.Dims(0), c.DimsOfRank(1, 1, ir.MaxRank)
 	want := slices.Concat(indices[:len(indices)-1], dims[tupleDepth(c, indices, len(dims)):])
 	for i, d := range c.DimsOfRank(2, len(want), len(want)) {

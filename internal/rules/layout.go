@@ -38,18 +38,6 @@ func sameElementsRearranged(c *shape.Call) {
 	shapeless(c, c.Type(0)).Count = c.In(0).Count
 }
 
-// dimsFromInput returns the elements of input i, which the operator takes as dimensions.
-func dimsFromInput(c *shape.Call, i int) []sym.Expr {
-	dims := c.IntsOf(i, 0, sym.Inf)
-	for j, d := range dims {
-		if sym.Less(d, sym.Int(0)) {
-			c.Invalid("input %d holds %s, and no entry may be negative", i, shape.Format(dims))
-		}
-		dims[j] = asDim(d)
-	}
-	return dims
-}
-
 func expandRule(c *shape.Call) {
 	shapeless(c, c.Type(0))
 	out := c.Out(0, c.Type(0), c.Broadcast(c.Dims(0), dimsFromInput(c, 1))...)

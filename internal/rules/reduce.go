@@ -156,7 +156,7 @@ func placeOfBest(c *shape.Call, t ir.DType, elems []shape.Elem, beats binaryFold
 func cumulativeRule(fold binaryFold, neutral int64) shape.Rule {
 	return func(c *shape.Call) {
 		dtype := c.Type(0)
-		indexInput(c, 1)
+		indexInput(c)
 		foldTensors(c, c.OutLike(0, dtype, c.In(0)), []int{0, 1}, func(args []smallTensor, dims []int) []shape.Elem {
 			listed, fixed := args[1].onlyInt()
 			if !fixed {

@@ -49,17 +49,20 @@ type reshaping struct {
 }
 
 func (r *reshaping) classify() {
-	wildcards := 0
+	wildcard := slices.IndexFunc(r.dims, func(e sym.Expr) bool { return e.Is(-1) })
 	for i, e := range r.dims {
 		lo, hi := e.Bounds()
+		if wildcard >= 0 && lo < 0 && hi >= 0 && hi < sym.Inf { // only one entry may be -1
+			e, lo = sym.Max(e, sym.Int(0)), 0
+			r.dims[i] = e
+		}
 		switch {
 		case hi < -1:
 			r.c.Invalid("the shape %s has an entry below -1", shape.Format(r.dims))
+		case e.Is(-1) && i != wildcard:
+			r.c.Invalid("the shape %s has more than one -1", shape.Format(r.dims))
 		case lo < 0:
 			r.open = append(r.open, i)
-			if e.Is(-1) {
-				wildcards++
-			}
 		case lo > 0 || !r.zeroCopies:
 		case !r.in.Ranked:
 			r.open = append(r.open, i)
@@ -72,9 +75,6 @@ func (r *reshaping) classify() {
 		case !e.Same(r.in.Dims[i]):
 			r.maybeZero = append(r.maybeZero, i)
 		}
-	}
-	if wildcards > 1 {
-		r.c.Invalid("the shape %s has more than one -1", shape.Format(r.dims))
 	}
 }
 
@@ -186,48 +186,6 @@ func keepCount(out, in *shape.Info) {
 	if _, fromDims := product.Bounds(); fromCount <= fromDims {
 		out.Count = &count
 	}
-}
-
-// intsOrAttribute returns a list that newer opsets take as an input and older ones as an attribute.
-// Elements that are not known are at least lo.
-func intsOrAttribute(c *shape.Call, input int, name string, lo int64) []sym.Expr {
-	if c.Has(input) || c.Attr(name) == nil {
-		return c.IntsOf(input, lo, sym.Inf)
-	}
-	return sym.Ints(c.Ints(name)...)
-}
-
-// axesOrAttribute returns the axes that a node lists in either form, and nil if it lists none.
-func axesOrAttribute(c *shape.Call, input int) []int64 {
-	if c.Has(input) {
-		return c.ConstsOf(input)
-	}
-	return c.Ints("axes")
-}
-
-// axisSet marks the listed axes among rank.
-func axisSet(c *shape.Call, axes []int64, rank int) []bool {
-	marked := make([]bool, rank)
-	for _, axis := range axes {
-		marked[c.Axis(axis, rank)] = true
-	}
-	return marked
-}
-
-// distinctAxes turns axes, which may not repeat, into indexes. No axes at all stand for every one.
-func distinctAxes(c *shape.Call, axes []int64, rank int) []int {
-	var indexes []int
-	for _, axis := range axes {
-		index := c.Axis(axis, rank)
-		if slices.Contains(indexes, index) {
-			c.Invalid("axis %d is listed twice", index)
-		}
-		indexes = append(indexes, index)
-	}
-	for i := 0; len(axes) == 0 && i < rank; i++ {
-		indexes = append(indexes, i)
-	}
-	return indexes
 }
 
 func flattenRule(c *shape.Call) {

@@ -27,15 +27,6 @@ func resizeRule(c *shape.Call) {
 	c.Out(0, c.Type(0), dims...)
 }
 
-// holdsSomething reports whether input i is given; exporters also omit one by passing an empty tensor.
-func holdsSomething(c *shape.Call, i int) bool {
-	if !c.Has(i) {
-		return false
-	}
-	count, ok := c.In(i).Elements()
-	return !ok || !count.Is(0)
-}
-
 // resizeScales reads the scales from an input or, before opset 9, from attributes.
 func resizeScales(c *shape.Call, input, axes int) []shape.Elem {
 	listed := c.Floats("scales")

@@ -19,19 +19,6 @@ func (t table) addSelectionRules() {
 	t.add(onnx, "NonMaxSuppression", nonMaxSuppressionRule)
 }
 
-// upTo returns a new variable from least to the greatest value of most.
-func upTo(c *shape.Call, least int64, most sym.Expr) sym.Expr {
-	return c.Fresh(least, max(most.Peak(), least))
-}
-
-// elementCount returns how many elements input i holds, known or not.
-func elementCount(c *shape.Call, i int) sym.Expr {
-	if count, ok := c.In(i).Elements(); ok {
-		return count
-	}
-	return c.Fresh(0, sym.Inf)
-}
-
 // truePlaces counts the elements of input i that are not 0, among its first limit. If that is settled it also says where they are.
 func truePlaces(c *shape.Call, i int, limit sym.Expr) (count sym.Expr, places []int, settled bool) {
 	elems, _, known := c.Elems(c.In(i).Data)
@@ -129,7 +116,7 @@ func topKRule(c *shape.Call) {
 	axis := c.Axis(c.Int("axis", -1), len(dims))
 	k := sym.Int(c.Int("k", 0))
 	if c.Attr("k") == nil {
-		indexInput(c, 1)
+		indexInput(c)
 		k = wholeNumberOf(c, 1)
 	}
 	if sym.Less(dims[axis], k) || sym.Less(k, sym.Int(0)) {

@@ -83,29 +83,6 @@ func sliceWindows(c *shape.Call, dims []sym.Expr) []axisWindow {
 	return windows
 }
 
-// listsAreKnown reports whether input axes holds constants and the other inputs have a known length, as far as they are given.
-func listsAreKnown(c *shape.Call, axes int, others ...int) bool {
-	for _, i := range others {
-		if c.Has(i) {
-			count, counted := c.In(i).Elements()
-			if _, fixed := count.Const(); !counted || !fixed {
-				return false
-			}
-		}
-	}
-	if !c.Has(axes) {
-		return true
-	}
-	if count, counted := c.In(axes).Elements(); counted && count.Is(0) {
-		return true
-	}
-	elems, known := c.Values(axes)
-	return known && !slices.ContainsFunc(elems, func(e shape.Elem) bool {
-		_, fixed := e.Int.Const()
-		return !fixed
-	})
-}
-
 func unknownWindow(c *shape.Call, most int64) axisWindow {
 	return axisWindow{c.Fresh(0, sym.Inf), c.Fresh(-sym.Inf, sym.Inf), c.Fresh(0, max(most, 0))}
 }
