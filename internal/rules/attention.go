@@ -71,7 +71,7 @@ func linearAttention(c *shape.Call) {
 	// ONNX Runtime also takes fewer query heads than value heads, and then gives a result for each of the latter.
 	q.heads = sym.Max(q.heads, v.heads)
 	c.Out(0, c.Type(0), q.ofSize(v.size).joined()...)
-	c.Out(1, typeOfInputOr(3, 0)(c), withStateWindow(c, q.batch, v.heads, q.size, v.size)...)
+	c.Out(1, typeOfInputOrFirst(3)(c), withStateWindow(c, q.batch, v.heads, q.size, v.size)...)
 }
 
 // groupedQueries returns the heads and size of the queries in a last dimension that, without a
@@ -115,8 +115,8 @@ func groupQueryAttention(c *shape.Call) {
 	if c.Int("sliding_window_cache", 0) == 0 {
 		cache.length = sym.Max(cache.length, total)
 	}
-	c.Out(1, typeOfInputOr(3, 0)(c), cache.apart()...)
-	c.Out(2, typeOfInputOr(4, 0)(c), cache.apart()...)
+	c.Out(1, typeOfInputOrFirst(3)(c), cache.apart()...)
+	c.Out(2, typeOfInputOrFirst(4)(c), cache.apart()...)
 	c.Out(3, c.Type(0), q.ofSize(total).apart()...)
 }
 

@@ -8,7 +8,7 @@ import (
 
 func (t table) addConvRules() {
 	plain := convolution{weights: 1, result: typeOfInput(0)}
-	quantized := convolution{weights: 3, result: typeOfInputOr(7, 0)}
+	quantized := convolution{weights: 3, result: typeOfInputOrFirst(7)}
 	t.add(onnx, "Conv DeformConv", plain.rule)
 	t.add(onnx, "ConvInteger", convolution{weights: 1, result: fixedType(ir.Int32)}.rule)
 	t.add(onnx, "QLinearConv", quantized.rule)

@@ -62,13 +62,13 @@ func typeOfInput(i int) resultType { return func(c *shape.Call) ir.DType { retur
 
 func fixedType(t ir.DType) resultType { return func(*shape.Call) ir.DType { return t } }
 
-// typeOfInputOr is the type of optional input i, or failing that of input fallback.
-func typeOfInputOr(i, fallback int) resultType {
+// typeOfInputOrFirst is the type of optional input i, or failing that of the first input.
+func typeOfInputOrFirst(i int) resultType {
 	return func(c *shape.Call) ir.DType {
 		if c.Has(i) {
 			return c.Type(i)
 		}
-		return c.Type(fallback)
+		return c.Type(0)
 	}
 }
 

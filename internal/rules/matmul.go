@@ -11,7 +11,7 @@ import (
 func (t table) addMatMulRules() {
 	t.add(onnx, "MatMul", matMul(1, typeOfInput(0)))
 	t.add(onnx, "MatMulInteger", matMul(1, fixedType(ir.Int32)))
-	t.add(onnx, "QLinearMatMul", matMul(3, typeOfInputOr(7, 0)))
+	t.add(onnx, "QLinearMatMul", matMul(3, typeOfInputOrFirst(7)))
 	t.add(onnx, "Gemm", gemm(1, typeOfInput(0)))
 	t.add(onnx, "Einsum", einsum)
 	t.add(onnx, "Det", determinant)

@@ -1,0 +1,22 @@
+package rules_test
+
+import (
+	"testing"
+
+	"memplan/internal/ir"
+	"memplan/internal/rules"
+	"memplan/internal/shape"
+	"memplan/internal/sym"
+)
+
+func BenchmarkStaticMatMul(b *testing.B) {
+	env, rule := &shape.Env{}, rules.Table()[shape.Op{Name: "MatMul"}]
+	node := &ir.Node{Op: "MatMul", Outputs: []ir.ValueID{0}}
+	args := []*shape.Info{shape.Tensor(ir.Float32, sym.Ints(8, 128, 384)...), shape.Tensor(ir.Float32, sym.Ints(384, 1536)...)}
+	b.ReportAllocs()
+	for b.Loop() {
+		if _, err := env.Apply(rule, node, args); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
