@@ -22,10 +22,16 @@ func (w *ortShapes) control(n *ir.Node) (results []*shape.Info) {
 		return nil
 	}
 	branch := func(which, output int) *shape.Info {
-		if w.sizes.Skipped[n.Subgraphs[which]] { // it was never sized, so the other stands in
-			which = 1 - which
+		result := func(which int) ir.ValueID { return w.model.Graphs[n.Subgraphs[which]].Outputs[output] }
+		if !w.sizes.Skipped[n.Subgraphs[which]] {
+			return w.known[result(which)]
 		}
-		return w.known[w.model.Graphs[n.Subgraphs[which]].Outputs[output]]
+		// This branch was never sized. Unless the file declares its result, the other stands in.
+		declared := new(shape.Info)
+		if w.merge(declared, w.model.Values[result(which)].Declared); declared.Ranked {
+			return declared
+		}
+		return w.known[result(1-which)]
 	}
 	results = make([]*shape.Info, len(n.Outputs))
 	for i := range results {

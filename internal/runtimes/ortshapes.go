@@ -92,7 +92,7 @@ func (w *ortShapes) graph(id ir.GraphID, inputs []*shape.Info) {
 	}
 }
 
-// define merges an inferred shape, which may be nil, with the declared one: a number wins, then a declared name.
+// define records a value's shape from what is inferred, which may be nil, and what the file declares.
 func (w *ortShapes) define(v ir.ValueID, inferred *shape.Info) {
 	actual := w.sizes.Infos[v]
 	info := &shape.Info{Kind: actual.Kind, DType: actual.DType, Cause: w.cause}
@@ -103,7 +103,11 @@ func (w *ortShapes) define(v ir.ValueID, inferred *shape.Info) {
 			info.Data = inferred.Data
 		}
 	}
-	declared := w.model.Values[v].Declared
+	w.merge(info, w.model.Values[v].Declared)
+}
+
+// merge lets a number win, and then a declared name.
+func (w *ortShapes) merge(info *shape.Info, declared *ir.Type) {
 	if declared == nil || !declared.Ranked || info.Ranked && len(info.Dims) != len(declared.Dims) {
 		return
 	}
