@@ -142,9 +142,12 @@ func (r *run) plansApart() bool {
 func (r *run) inMainPlan(l *layout, id int32) bool {
 	b := &l.aliases.Buffers[id]
 	var g ir.GraphID
-	if v := l.program.Operands[b.Root].Value; v == ir.NoValue {
+	switch v := l.program.Operands[b.Root].Value; {
+	case v != ir.NoValue && r.sizes.Infos[v].Kind == ir.TensorKind:
+		g = r.model.Values[v].Graph
+	case v == ir.NoValue && l.program.Steps[b.Life.Start()].Phase == "":
 		g = r.model.Nodes[l.program.Steps[b.Life.Start()].Node].Graph
-	} else if g = r.model.Values[v].Graph; r.sizes.Infos[v].Kind != ir.TensorKind {
+	default: // a sequence, or the scratch of a hand-over
 		return false
 	}
 	for r.model.Graphs[g].Attr == ir.CallAttr {

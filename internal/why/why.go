@@ -59,7 +59,9 @@ func stepRef(p *plan.Plan, step int) *StepRef {
 // brief is "Conv at 7".
 func (s *StepRef) brief() string { return s.Op + " at " + strconv.Itoa(s.Index) }
 
-func (s *StepRef) full() string { return digest.Operator(&s.Step) + " at step " + strconv.Itoa(s.Index) }
+func (s *StepRef) full() string {
+	return digest.Operator(&s.Step) + " at step " + strconv.Itoa(s.Index)
+}
 
 // TensorRef is a tensor's name and size.
 type TensorRef struct {

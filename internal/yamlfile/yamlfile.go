@@ -23,6 +23,7 @@ import (
 const (
 	MaxBytes  = 1 << 20
 	maxValues = 1 << 18
+	maxDepth  = 64
 )
 
 // Located is a value with its line, for checks that come after decoding. Line is 0 if the file does not give it.
@@ -57,6 +58,7 @@ func Decode(name string, data []byte, into any) error {
 	if err != nil {
 		return Refuse(name, 0, "%v", err)
 	}
+	text = bytes.ReplaceAll(text, []byte("\u00a0"), []byte(" ")) // as pasted from a web page; "\_" in quotes is a real one
 	var root *yaml.Node
 	for stream := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
@@ -85,8 +87,11 @@ func syntaxError(name string, text []byte, err error) error {
 		_, message, _ = strings.Cut(message, ": ")
 	}
 	for i, row := range bytes.Split(text, []byte("\n")) {
-		if rest := bytes.TrimLeft(row, " "); i+1 >= line && bytes.HasPrefix(rest, []byte("\t")) {
+		switch rest := bytes.TrimLeft(row, " "); {
+		case i+1 >= line && bytes.HasPrefix(rest, []byte("\t")):
 			return Refuse(name, i+1, "this line is indented with a tab, which YAML does not allow").Try("indent with spaces")
+		case bytes.HasPrefix(rest, []byte("```")):
+			return Refuse(name, i+1, "this is the fence of a Markdown code block").Try("remove the lines with ```")
 		}
 	}
 	return Refuse(name, line, "this is not valid YAML: %s", message)
@@ -97,6 +102,7 @@ func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag(
 type decoder struct {
 	name   string
 	values int
+	depth  int
 }
 
 // value decodes n into v, which messages call what.
@@ -108,6 +114,10 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, what string) error {
 	if d.values++; d.values > maxValues {
 		return Refuse(d.name, line, "the file holds more than %d values once its aliases are expanded", maxValues)
 	}
+	if d.depth++; d.depth > maxDepth {
+		return Refuse(d.name, line, "the file nests more than %d deep once its aliases are expanded", maxDepth)
+	}
+	defer func() { d.depth-- }()
 	if isNull(n) {
 		return Refuse(d.name, line, "%s has no value", what).Try("give it one, or remove it")
 	}

@@ -19,7 +19,7 @@ type sample struct {
 
 func TestDecode(t *testing.T) {
 	var got sample
-	err := Decode("f", []byte("\ufeff---\r\nparts:\r\n  - &p {name: 7, counts: {a: 010}}\r\n  - *p\r\nstrict: yes\r\n---\r\n"), &got)
+	err := Decode("f", []byte("\ufeff---\r\nparts:\r\n  - &p {name: 7, counts: {a: 010}}\r\n  - *p\r\nstrict:\u00a0yes\r\n---\r\n"), &got)
 	part, yes := sample{Name: Located[string]{"7", 3}, Counts: map[string]int64{"a": 10}}, true
 	if want := (sample{Parts: []sample{part, part}, Strict: &yes}); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
@@ -38,6 +38,7 @@ func TestRefusalsNameTheLine(t *testing.T) {
 		"name: a\n---\nname: b":         "f:2: a second document",
 		"parts:\n\t- name: a":           "f:2: this line is indented with a tab",
 		"name: a\nstrict: 'x":           "f:2: this is not valid YAML",
+		"```yaml\nname: a\n```":         "f:1: this is the fence",
 		"- a":                           "the file must be lines of the form `key: value`, not a list",
 		"parts: &p [{parts: *p}]":       "once its aliases are expanded",
 		strings.Repeat("#", MaxBytes+1): "the limit is",
