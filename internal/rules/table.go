@@ -12,6 +12,7 @@ import (
 var Table = sync.OnceValue(func() shape.Table {
 	t := table{}
 	t.addTensorRules()
+	t.followFormulas()
 	t.addLayerRules()
 	t.addContainerRules()
 	return shape.Table(t)

@@ -30,6 +30,15 @@ type Data struct {
 	elems   []Elem
 	why     *diag.Diagnostic
 	known   bool
+
+	// Formula is set in place of elements that are too many to list, or whose number varies.
+	Formula *Formula
+}
+
+// Formula gives the element at a valid row-major index.
+type Formula struct {
+	At    func(index sym.Expr) Elem
+	Depth int // how many operators At goes through
 }
 
 // Known returns Data with these elements.
