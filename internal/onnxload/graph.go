@@ -147,9 +147,9 @@ func (b *builder) invalid(node ir.NodeID, at site, format string, args ...any) {
 	}
 	problem := diag.New(diag.InvalidModel, format, args...)
 	if node != ir.NoNode {
-		problem.At(b.m.Place(&b.m.Nodes[node]))
+		problem.Place = b.m.Place(&b.m.Nodes[node])
 	} else if at.graph != ir.MainGraph {
-		problem.At("graph " + b.m.Path(at.graph))
+		problem.Place = "graph " + b.m.Path(at.graph)
 	}
 	b.fail(problem)
 }

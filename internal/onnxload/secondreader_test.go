@@ -147,9 +147,13 @@ func compareWithOnnxGo(t *testing.T, data []byte) {
 		value := ours.Values[v]
 		n, _ := theirs.GetNodeByName(value.Name)
 		want := n.(*witnessNode).tensor
-		got := fmt.Sprint(value.Declared)
+		var got string
 		if value.Stored != nil {
 			got = value.Stored.String()
+		} else { // onnx-go drops named dimensions
+			fixed := *value.Declared
+			fixed.Dims = slices.DeleteFunc(slices.Clone(fixed.Dims), func(d ir.Dim) bool { return d.Size < 0 })
+			got = fixed.String()
 		}
 		if spelt := want.Dtype().Name() + strings.ReplaceAll(fmt.Sprint([]int(want.Shape())), " ", ", "); got != spelt {
 			t.Errorf("%q is %s; onnx-go has %s", value.Name, got, spelt)
