@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -23,7 +24,7 @@ func arenaTable(p *plan.Plan) *text.Table {
 		if a.CapacityBytes > 0 && a.Bytes > a.CapacityBytes {
 			used = "OVER " + used
 		}
-		table.Add(a.Name, a.Device, bytesize.Format(a.Bytes), bytesize.Format(a.LowerBoundBytes), capacity, used)
+		table.Add(a.Name, cmp.Or(a.Device, "-"), bytesize.Format(a.Bytes), bytesize.Format(a.LowerBoundBytes), capacity, used)
 	}
 	return table
 }
@@ -57,7 +58,7 @@ func peakTable(p *plan.Plan, holders []digest.Holder) *text.Table {
 	}
 	for _, h := range holders {
 		t := h.Tensor
-		row := []string{digest.Name(t), t.DType, digest.Shape(t), digest.Size(t, h.Buffer.Bytes),
+		row := []string{digest.ShortName(t), t.DType, digest.Shape(t), digest.Size(t, h.Buffer.Bytes),
 			text.Percent(h.Buffer.Bytes, p.Steps[p.Summary.PeakStep].LiveBytes), digest.Steps(t.Lifetime), t.Arena}
 		table.Add(row[:len(table.Columns)]...)
 	}

@@ -29,7 +29,7 @@ func find(p *plan.Plan, query string) ([]*plan.Tensor, error) {
 			return query != "" && t.Producer != plan.None && p.Steps[t.Producer].Name == query
 		}},
 		{1, func(t *plan.Tensor) bool {
-			return cut && strings.HasPrefix(printed(t), head) && strings.HasSuffix(printed(t), tail)
+			return cut && strings.HasPrefix(printed(t), head) && (strings.HasSuffix(printed(t), tail) || strings.HasSuffix(diag.Text(t.Name), tail))
 		}},
 		{1, func(t *plan.Tensor) bool { return strings.Contains(strings.ToLower(t.Name), lower) }},
 	}

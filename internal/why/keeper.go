@@ -1,6 +1,10 @@
 package why
 
-import "memplan/internal/plan"
+import (
+	"strconv"
+
+	"memplan/internal/plan"
+)
 
 // Cause is what keeps a tensor alive to its last step.
 type Cause string
@@ -46,7 +50,7 @@ func (k Keeper) brief() string {
 	case KeptInput:
 		return "--io keep"
 	case EveryTrip:
-		return "every trip, " + k.Step.brief()
+		return "every trip, to " + strconv.Itoa(k.Step.Index)
 	case Unread:
 		return "nothing"
 	case Held:

@@ -73,7 +73,7 @@ func (a *Peak) aliveTable(top int) *text.Table {
 			producer = alive.Producer.brief()
 		}
 		t := alive.tensor
-		table.Add(digest.Name(t), digest.Shape(t), digest.Size(t, alive.BufferBytes), producer, alive.KeptBy.brief())
+		table.Add(digest.ShortName(t), digest.Shape(t), digest.Size(t, alive.BufferBytes), producer, alive.KeptBy.brief())
 	}
 	return table
 }

@@ -57,7 +57,12 @@ func stepRef(p *plan.Plan, step int) *StepRef {
 }
 
 // brief is "Conv at 7".
-func (s *StepRef) brief() string { return s.Op + " at " + strconv.Itoa(s.Index) }
+func (s *StepRef) brief() string {
+	if s.Phase == plan.Transfer {
+		return "copy at " + strconv.Itoa(s.Index)
+	}
+	return s.Op + " at " + strconv.Itoa(s.Index)
+}
 
 func (s *StepRef) full() string {
 	return digest.Operator(&s.Step) + " at step " + strconv.Itoa(s.Index)

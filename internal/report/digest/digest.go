@@ -62,6 +62,14 @@ func Name(t *plan.Tensor) string {
 	return t.Name + " in " + t.Graph
 }
 
+// ShortName is Name for a narrow column, where a long graph would push the name itself out.
+func ShortName(t *plan.Tensor) string {
+	if name := Name(t); text.Width(name) <= 30 {
+		return name
+	}
+	return t.Name
+}
+
 // Shape is a tensor's shape, by its named dimensions where they decide it.
 func Shape(t *plan.Tensor) string {
 	if t.Symbolic != "" {

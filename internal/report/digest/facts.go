@@ -40,6 +40,9 @@ func Figures(p *plan.Plan, budget int64) []Fact {
 	if len(p.Arenas) > 1 {
 		arena += " in " + text.Plural(len(p.Arenas), "arena")
 	}
+	if bytes := reserved(p); bytes > 0 {
+		arena += ", " + bytesize.Format(bytes) + " of them reserved by the target"
+	}
 	var facts []Fact
 	if p.Status == plan.Incomplete {
 		facts = []Fact{{"Arena", "unknown", "the tensors of known size alone take " + bytesize.Format(s.ArenaBytes)}}
@@ -49,7 +52,7 @@ func Figures(p *plan.Plan, budget int64) []Fact {
 		}
 		facts = []Fact{
 			figure("Arena", s.ArenaBytes, arena),
-			figure("Lower bound", s.LowerBoundBytes, tightness(s)),
+			figure("Lower bound", s.LowerBoundBytes, tightness(p)),
 			figure("Without reuse", s.NaiveBytes, saving(s.NaiveBytes, s.ArenaBytes, "the plan")),
 		}
 	}
@@ -72,15 +75,25 @@ func Figures(p *plan.Plan, budget int64) []Fact {
 	return facts
 }
 
-func tightness(s *plan.Summary) string {
+func tightness(p *plan.Plan) string {
+	s := &p.Summary
 	gap := s.ArenaBytes - s.LowerBoundBytes
 	switch {
+	case gap <= 0 && (len(p.Arenas) > 1 || reserved(p) > 0):
+		return "optimal: no packing is smaller"
 	case gap <= 0:
 		return "optimal: the arena is the most bytes alive at once"
 	case s.Optimal:
 		return "optimal: " + bytesize.Format(gap) + " above the bound, and no smaller packing exists"
 	}
 	return fmt.Sprintf("the arena is %s (%s) above it; not proved optimal", bytesize.Format(gap), text.Percent(gap, s.LowerBoundBytes))
+}
+
+func reserved(p *plan.Plan) (bytes int64) {
+	for _, a := range p.Arenas {
+		bytes += a.ReservedBytes
+	}
+	return bytes
 }
 
 func saving(before, after int64, how string) string {
@@ -209,8 +222,8 @@ func Peak(p *plan.Plan) string {
 func Caption(p *plan.Plan, budget int64) []string {
 	var figures, lines []string
 	for _, f := range Figures(p, budget) {
-		if f.Value != "0 B" || f.Label == "Arena" {
-			figures = append(figures, f.Label+" "+f.Value)
+		if figures = append(figures, f.Label+" "+f.Value); f.Label == "Weights" {
+			break
 		}
 	}
 	if alert := Alert(p); alert != "" {

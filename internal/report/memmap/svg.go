@@ -166,6 +166,9 @@ func (pic *picture) buffers() {
 			x := pic.x(run[0])
 			width := inset(pic.x(run[1]+1) - x)
 			pic.rect(`fill="`+palette[pic.Colorings[0].Groups[i]]+`"`, x, y, width, height, tip)
+			if run[0] != b.First {
+				continue // after a gap, the buffer may hold another tensor
+			}
 			if height >= 11 {
 				pic.label("name", x, y-max(16-height, 0)/2, width, pic.Labels[i])
 			}

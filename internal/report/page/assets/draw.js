@@ -152,7 +152,7 @@ function drawBoxes(ctx) {
     const h = Math.max(Math.round(down.pixel(Math.min(box.bottom, bottom))) - y, 1);
     if (w === 1 || h === 1) return hairlines.add(groups[box.buffer.index], x, y, w, h > 3 ? h - 1 : h);
     fill(ctx, colorOf(box.buffer), x, y, w > 3 ? w - 1 : w, h > 3 ? h - 1 : h);
-    if (w > 14 && h > 10 && ctx.globalAlpha === 1) drawContents(ctx, box, x, y, w, h);
+    if (w > 14 && h > 11 && ctx.globalAlpha === 1) drawContents(ctx, box, x, y, w, h);
   };
   hairlines.clear();
   // What a search does not find is drawn faintly, and first.
@@ -170,8 +170,8 @@ function drawContents(ctx, { buffer, from, to }, x, y, w, h) {
       if (t.first > from && t.first < to) fill(ctx, "#10151c55", Math.round(across.pixel(t.first)), y + h - 6, 1, 5);
     }
   }
-  const amount = size(buffer.bytes);
-  if (label(ctx, "#10151c", view.labels[buffer.index], x, y + Math.min(h / 2, 9), w) && h > 34 && ctx.measureText(amount).width < w - 7) {
+  const name = from === buffer.first ? view.labels[buffer.index] : holderAt(buffer, from).name, amount = size(buffer.bytes);
+  if (label(ctx, "#10151c", name, x, y + Math.min(h / 2, 9), w) && h > 34 && ctx.measureText(amount).width < w - 7) {
     write(ctx, "#10151cb0", "left", amount, x + 4, y + 23);
   }
 }

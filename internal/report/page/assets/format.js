@@ -32,11 +32,14 @@ const count = (n) => String(n).replace(/\B(?=(\d{3})+$)/g, ",");
 const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
 const percent = (part, whole) => (part > 0 && part < whole / 1000 ? "<0.1%" : `${(100 * part / (whole || 1)).toFixed(1)}%`);
 
+// Ties go to the even digit, as in the figures that the program wrote into the page.
+const twoPlaces = new Intl.NumberFormat("en", { minimumFractionDigits: 2, maximumFractionDigits: 2, roundingMode: "halfEven", useGrouping: false });
+
 function size(bytes) {
   const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
   let power = 0;
   for (; bytes >= 1023.995; power++) bytes /= 1024;
-  return `${Number.isInteger(bytes) ? bytes : bytes.toFixed(2)} ${units[power]}`;
+  return `${Number.isInteger(bytes) ? bytes : twoPlaces.format(bytes)} ${units[power]}`;
 }
 
 // Cuts out the middle of a name: exporters put the layer at its front and the operator at its back.
