@@ -102,6 +102,7 @@ func (pic *picture) text(class string, x, y float64, s string) {
 // label writes the end of s into a box, from a slash if it can, unless too little fits.
 func (pic *picture) label(class string, x, y, width float64, s string) {
 	room := int((width - 6) / charWidth)
+	s = text.ClipFront(s, plotWidth)
 	for text.Width(s) > room && strings.Contains(s, "/") {
 		_, s, _ = strings.Cut(s, "/")
 	}

@@ -77,11 +77,11 @@ func testSearchAndSort(t *testing.T, browser context.Context) {
 }
 
 func testZoom(t *testing.T, browser context.Context) {
-	page := open(t, browser, plantest.Long(50_001), 0)
-	page.shows("#range", "steps 0–49,999")
+	page := open(t, browser, plantest.Long(5_001), 0)
+	page.shows("#range", "steps 0–4,999")
 	whole := page.picture()
 	page.click("#zoom-in")
-	if got := eval[string](page, `document.getElementById("range").value`); got == "steps 0–49,999" || page.picture() == whole {
+	if got := eval[string](page, `document.getElementById("range").value`); got == "steps 0–4,999" || page.picture() == whole {
 		t.Errorf("zooming in left %s", got)
 	}
 	page.click("#zoom-all")
@@ -97,7 +97,7 @@ func testZoom(t *testing.T, browser context.Context) {
 	}
 	page.do(chromedp.MouseClickXY(x, y), chromedp.MouseEvent(input.DispatchMouseEventTypeMouseWheel, x, y, func(p *input.DispatchMouseEventParams) { p.DeltaX, p.DeltaY = 1, -200 }))
 	zoomed := first()
-	if zoomed < 10_000 || zoomed > 13_000 {
+	if zoomed < 1000 || zoomed > 1300 {
 		t.Errorf("the wheel zoomed to step %d, not about the pointer", zoomed)
 	}
 	page.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMousePressed, x, y, chromedp.ButtonLeft),
@@ -160,4 +160,3 @@ func testNoAnswer(t *testing.T, browser context.Context) {
 	page.click("#details button")
 	page.shows("#details", "no rule for Acme")
 }
-

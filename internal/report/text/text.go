@@ -87,7 +87,7 @@ func Markdown(s string) string {
 	s = diag.Text(s)
 	for i, r := range s {
 		switch {
-		case r == '@' || r == '#' || strings.HasPrefix(s[i:], "://") || r == '.' && strings.HasSuffix(strings.ToLower(s[:i]), "www"):
+		case r == '@' || r == '#' || strings.HasPrefix(s[i:], "://") || r == '.' && strings.EqualFold(s[max(i-3, 0):i], "www"):
 			// Links are found after escapes are resolved, so only a word joiner stops them.
 			b.WriteString(`&#8288;` + string(r) + `&#8288;`)
 		case strings.ContainsRune("\\`*_[]<>&|~$!", r):
