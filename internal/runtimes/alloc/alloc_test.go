@@ -37,6 +37,7 @@ func TestWorkedExamples(t *testing.T) {
 		{"largest first", "wic", onert, 1, []int64{0, 200, 0, 200}, 250},
 		{"too large a token", "tvm", relay(300), 1, []int64{0, 4000, 12000, 4000, 12000, 12400}, 12700},
 		{"a token just in range", "tvm", relay(500), 1, []int64{0, 4000, 12000, 4000, 12000, 4000}, 12400},
+		{"without the result, which is on another device", "tvm", relay(500)[:5], 1, []int64{0, 4000, 12000, 4000, 12000}, 12900 - 500},
 		{"too small a token", "tvm", []Request{live(99, 0, 0), live(1600, 1, 1)}, 1, []int64{0, 99}, 1699},
 		{
 			"best fit", "onnxruntime",
