@@ -128,7 +128,11 @@ func (g *groups) equalSized(move program.Move) bool {
 }
 
 func (g *groups) buffers() []Buffer {
-	var buffers []Buffer
+	count := 0
+	for i := range g.all {
+		count += min(len(g.all[i].entries), 1)
+	}
+	buffers := make([]Buffer, 0, count)
 	index := make([]int32, len(g.all))
 	for i := range g.members {
 		id := program.OperandID(i)
