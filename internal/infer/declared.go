@@ -2,7 +2,6 @@ package infer
 
 import (
 	"fmt"
-	"slices"
 
 	"memplan/internal/diag"
 	"memplan/internal/ir"
@@ -66,8 +65,8 @@ func (e *engine) declaredDim(d ir.Dim) sym.Expr {
 	return e.Fresh(0, sym.Inf)
 }
 
-// unknownOp leaves the outputs of an operator without a rule unknown, all for one cause.
-func (e *engine) unknownOp(n *ir.Node) []*shape.Info {
+// noRule returns the one cause that all nodes of an operator without a rule share.
+func (e *engine) noRule(n *ir.Node) *diag.Diagnostic {
 	op := shape.Op{Domain: n.Domain, Name: n.Op}
 	cause := e.unknownOps[op]
 	if cause == nil {
@@ -82,24 +81,7 @@ func (e *engine) unknownOp(n *ir.Node) []*shape.Info {
 		cause = e.Describe(n, e.infosOf(n.Inputs), diag.UnknownSize, "there is no rule for the operator %s, and %s", name, stored)
 		e.unknownOps[op], e.fromUnknownOp[cause] = cause, true
 	}
-	return slices.Repeat([]*shape.Info{{Cause: cause}}, len(n.Outputs))
-}
-
-// opaque sizes the graphs of an operator that has no rule, from their declared inputs.
-func (e *engine) opaque(n *ir.Node) ([]*shape.Info, *diag.Diagnostic) {
-	results := e.unknownOp(n)
-	cause := e.unknownOps[shape.Op{Domain: n.Domain, Name: n.Op}]
-	for _, id := range n.Subgraphs {
-		for _, v := range e.Model.Graphs[id].Inputs {
-			if err := e.define(v, &shape.Info{Cause: cause}); err != nil {
-				return nil, err
-			}
-		}
-		if err := e.walk(id); err != nil {
-			return nil, err
-		}
-	}
-	return results, nil
+	return cause
 }
 
 // fillFromDeclared completes what an unknown operator has left open.

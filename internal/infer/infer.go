@@ -5,6 +5,8 @@
 package infer
 
 import (
+	"slices"
+
 	"memplan/internal/diag"
 	"memplan/internal/ir"
 	"memplan/internal/plan"
@@ -44,6 +46,7 @@ func solve(m *ir.Model, in *inputs) (*shape.Result, *diag.Diagnostic) {
 			return nil, err
 		}
 	}
+	e.splitRanges()
 	return e.result(stale)
 }
 
@@ -152,11 +155,7 @@ func (e *engine) visit(id ir.NodeID) *diag.Diagnostic {
 	case ir.Scan:
 		results, err = e.scan(id)
 	case ir.Opaque:
-		if n.Is("SequenceMap") {
-			results, err = e.sequenceMap(n)
-		} else {
-			results, err = e.opaque(n)
-		}
+		results, err = e.opaque(id)
 	}
 	if err != nil {
 		return err
@@ -176,7 +175,7 @@ func (e *engine) plain(id ir.NodeID) ([]*shape.Info, *diag.Diagnostic) {
 	n := &e.Model.Nodes[id]
 	rule := e.rules[shape.Op{Domain: n.Domain, Name: n.Op}]
 	if rule == nil {
-		return e.unknownOp(n), nil
+		return slices.Repeat([]*shape.Info{{Cause: e.noRule(n)}}, len(n.Outputs)), nil
 	}
 	call, err := e.Apply(rule, n, e.infosOf(n.Inputs))
 	if err != nil {

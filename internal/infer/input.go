@@ -36,12 +36,12 @@ func (e *engine) input(v ir.ValueID) (*shape.Info, *diag.Diagnostic) {
 			return nil, err
 		}
 	}
-	switch {
+	switch place := "input " + strconv.Quote(value.Name); {
 	case !info.Unbounded():
 	case info.DType == ir.Undefined:
-		info.Cause = diag.New(diag.UnknownSize, "the file gives no element type for the input %q", value.Name)
+		info.Cause = diag.New(diag.UnknownSize, "the file gives no element type for it").At(place)
 	default:
-		info.Cause = diag.New(diag.UnknownSize, "the file gives no shape for the input %q", value.Name).
+		info.Cause = diag.New(diag.UnknownSize, "the file gives no shape for it").At(place).
 			Try("give it, as in %s", diag.Flag("shape", value.Name+"=1x3x224x224"))
 	}
 	return info, e.giveContents(value.Name, info)

@@ -109,7 +109,7 @@ func (r *repetition) run(starts sym.Expr) (*outcome, *diag.Diagnostic) {
 	}
 	out, err := r.repeat()
 	if err != nil {
-		if least, _ := r.most.Mul(starts).Bounds(); least > 0 || err.Code != diag.InvalidModel || !r.most.Is(0) {
+		if err.Code != diag.InvalidModel || !r.most.Is(0) {
 			return nil, err
 		}
 		out = r.neverRuns()

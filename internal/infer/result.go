@@ -152,9 +152,14 @@ func (e *engine) unknownSizes(r *shape.Result) []*diag.Diagnostic {
 		if cause := info.Cause; !seen[cause] {
 			seen[cause] = true
 			warnings = append(warnings, cause)
-			if cause.Hint == "" {
+			if cause.Hint == "" && !slices.Contains(e.Unread, cause) {
 				cause.Try("give its shape, with a range where it varies, as in %s", tensorFlag(e.Model.Values[v].Name, info))
 			}
+		}
+	}
+	for _, unread := range e.Unread {
+		if !seen[unread] {
+			warnings = append(warnings, unread)
 		}
 	}
 	return warnings

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// freeLimit is how large a dimension may be while it is left free. Real sizes stay below it, and so
-	// do their products.
+	// freeLimit is how large a dimension may be while it is left free, unless it is larger already.
+	// Float arithmetic is exact on sizes below it.
 	freeLimit = 1 << 20
 	// maxShownOperators keeps an expression short enough to read in a table.
 	maxShownOperators = 4
@@ -58,7 +58,8 @@ func Symbolic(m *ir.Model, b Binding, actual *shape.Result) []string {
 	return spelt
 }
 
-// release frees the bound dimensions again, and returns the ends of the range that each had.
+// release frees the bound dimensions upwards, which spares expressions the special cases of smaller
+// sizes, and returns the ends of the range that each had.
 func (in *inputs) release(m *ir.Model) (low, high map[string]int64) {
 	low, high = map[string]int64{}, map[string]int64{}
 	bound := in.dims
@@ -66,7 +67,7 @@ func (in *inputs) release(m *ir.Model) (low, high map[string]int64) {
 	for name, value := range bound {
 		r := rangeOf(value)
 		low[name], high[name] = r.Lo, r.Hi
-		in.dims[name] = sym.Var(name, min(r.Lo, 1), max(r.Hi, freeLimit))
+		in.dims[name] = sym.Var(name, r.Lo, max(min(r.Hi, sym.Inf-2)+1, freeLimit))
 	}
 	for name, f := range in.free.formulas {
 		if value, ok := in.evaluate(f); ok {

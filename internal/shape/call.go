@@ -32,7 +32,8 @@ type Call struct {
 	Unchanged bool
 	Shifts    bool
 
-	cause *diag.Diagnostic // why a value that the rule asked for is not known
+	lacks *diag.Diagnostic // why a value that the rule asked for is not known, or only in part
+	cause *diag.Diagnostic // why the rule gave up
 }
 
 // stop ends a rule; without an error its remaining outputs are unknown.
@@ -88,10 +89,28 @@ func (c *Call) blame(out *Info) *diag.Diagnostic {
 			return cause
 		}
 	}
+	if c.lacks != nil {
+		return c.explain(c.lacks)
+	}
 	if c.cause == nil {
 		c.cause = c.describe(diag.UnknownSize, "the size of its result depends on data, and has no bound")
 	}
 	return c.cause
+}
+
+// explain turns the reason why a value is not known into a cause, at the first node that it holds up.
+func (c *Call) explain(why *diag.Diagnostic) *diag.Diagnostic {
+	if why.Code == diag.UnknownSize && why.Place != "" {
+		return why // the cause of a tensor that was measured
+	}
+	if c.explained[why] == nil {
+		if c.explained == nil {
+			c.explained = map[*diag.Diagnostic]*diag.Diagnostic{}
+		}
+		cause := c.describe(diag.UnknownSize, "%s", why.Message)
+		cause.Hint, c.explained[why] = why.Hint, cause
+	}
+	return c.explained[why]
 }
 
 func (c *Call) describe(code diag.Code, format string, args ...any) *diag.Diagnostic {

@@ -68,7 +68,7 @@ func Stored(name string, t *ir.Tensor) *Info {
 	info.Data = Lazy(func() ([]Elem, *diag.Diagnostic) {
 		contents, err := t.Source.Read()
 		if err != nil {
-			return nil, diag.New(diag.UnknownSize, "the constant %q cannot be read: %v", name, err)
+			return nil, diag.New(diag.BadFile, "the constant %q cannot be read: %v", name, err)
 		}
 		elems := make([]Elem, len(contents.Ints)+len(contents.Floats))
 		for i, n := range contents.Ints {
@@ -85,10 +85,13 @@ func Stored(name string, t *ir.Tensor) *Info {
 // Env is the state that the rules of one run share.
 type Env struct {
 	Model  *ir.Model
-	serial int
-	folded int
-	depth  int
-	causes map[int]*diag.Diagnostic // by serial: why a variable has no bound
+	Unread []*diag.Diagnostic // a warning for each constant that a rule asked for and could not read
+
+	explained map[*diag.Diagnostic]*diag.Diagnostic
+	serial    int
+	folded    int
+	depth     int
+	causes    map[int]*diag.Diagnostic // by serial: why a variable has no bound
 }
 
 // Fresh returns a new anonymous variable in lo..hi.
@@ -119,7 +122,7 @@ func (e *Env) Blame(info *Info) {
 // Serial returns the serial of the newest anonymous variable.
 func (e *Env) Serial() int { return e.serial }
 
-// Elems returns the elements in d, which may be nil. If they are not known, why may say what would make them so.
+// Elems returns the elements in d, which may be nil. If some or all are not known, why may say what would make them so.
 func (e *Env) Elems(d *Data) (elems []Elem, why *diag.Diagnostic, ok bool) {
 	if d == nil {
 		return nil, nil, false

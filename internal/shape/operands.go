@@ -1,6 +1,8 @@
 package shape
 
 import (
+	"cmp"
+
 	"memplan/internal/diag"
 	"memplan/internal/ir"
 	"memplan/internal/sym"
@@ -9,9 +11,11 @@ import (
 // Values returns the elements of input i if they can be worked out. The caller must not change them.
 func (c *Call) Values(i int) ([]Elem, bool) {
 	elems, why, ok := c.Elems(c.In(i).Data)
-	if !ok && why != nil && c.cause == nil {
-		c.cause = c.describe(diag.UnknownSize, "%s", why.Message)
-		c.cause.Hint = why.Hint
+	if why != nil && c.lacks == nil {
+		c.lacks = why
+	}
+	if why != nil && why.Code == diag.BadFile && c.explained[why] == nil {
+		c.Unread = append(c.Unread, c.explain(why))
 	}
 	return elems, ok
 }
@@ -80,18 +84,19 @@ func (c *Call) Fold(out *Info, inputs []int, compute func(args [][]Elem) []Elem)
 	out.Data = Lazy(func() (elems []Elem, why *diag.Diagnostic) {
 		args := make([][]Elem, len(inputs))
 		for j, i := range inputs {
-			var ok bool
-			if args[j], why, ok = c.Elems(c.Args[i].Data); !ok {
-				return nil, why
+			arg, lacks, ok := c.Elems(c.Args[i].Data)
+			if !ok {
+				return nil, lacks
 			}
+			args[j], why = arg, cmp.Or(why, lacks)
 		}
 		if err := c.guard(func() { elems = compute(args) }); err != nil {
 			return nil, err
 		}
 		if int64(len(elems)) != n {
-			return nil, nil
+			return nil, why
 		}
-		return elems, nil
+		return elems, why
 	})
 }
 

@@ -63,7 +63,7 @@ func (e Expr) Peak() int64 {
 		return ceiling
 	}
 	whole := box{}
-	e.collect(whole)
+	e.eachVariable(func(a *atom) { whole[a.key] = a.span })
 	keys := slices.Sorted(maps.Keys(whole))
 	type region struct {
 		box box
@@ -103,14 +103,14 @@ func (e Expr) Peak() int64 {
 	return open[len(open)-1].hi
 }
 
-func (e Expr) collect(into box) {
+func (e Expr) eachVariable(visit func(*atom)) {
 	for _, t := range e.varying() {
 		for _, a := range t.atoms {
 			if a.kind == variable {
-				into[a.key] = a.span
+				visit(a)
 			}
-			a.a.collect(into)
-			a.b.collect(into)
+			a.a.eachVariable(visit)
+			a.b.eachVariable(visit)
 		}
 	}
 }
@@ -118,9 +118,11 @@ func (e Expr) collect(into box) {
 // At returns e's value when the named variables have the given values, if those decide it.
 func (e Expr) At(values map[string]int64) (int64, bool) {
 	b := make(box, len(values))
-	for name, v := range values {
-		b[Var(name, 0, 1).poly.terms[0].atoms[0].key] = point(v)
-	}
+	e.eachVariable(func(a *atom) {
+		if v, given := values[a.name]; given && a.key[0] == '"' {
+			b[a.key] = point(v)
+		}
+	})
 	span := e.enclose(b)
 	return span.lo, span.lo == span.hi && span.finite()
 }

@@ -69,9 +69,10 @@ func Ints(ns ...int64) []Expr {
 	return out
 }
 
-// Var returns the variable of that name, which lies in lo..hi. One name must always get one range.
+// Var returns the variable of that name, which lies in lo..hi. With another range it is another variable.
 func Var(name string, lo, hi int64) Expr {
-	return fromAtom(&atom{key: strconv.Quote(name), name: name, span: interval{max(lo, -Inf), hi}})
+	key := strconv.Quote(name) + strconv.FormatInt(lo, 36) + ":" + strconv.FormatInt(hi, 36)
+	return fromAtom(&atom{key: key, name: name, span: interval{max(lo, -Inf), hi}})
 }
 
 // Anon returns a variable for a quantity that only a run decides. Serials start at 1, and equal serials are one variable.
