@@ -32,6 +32,7 @@ func (a *app) commands() []*cobra.Command {
 		a.fitCommand(),
 		a.whyCommand(),
 		a.compareCommand(),
+		a.inspectCommand(),
 		a.reorderCommand(),
 		a.verifyCommand(),
 		a.targetsCommand(),

@@ -78,10 +78,26 @@ func (e *engine) noRule(n *ir.Node) *diag.Diagnostic {
 		if !e.trustDeclared {
 			stored = "the file's stored shapes do not match these inputs"
 		}
-		cause = e.Describe(n, e.infosOf(n.Inputs), diag.UnknownSize, "there is no rule for the operator %s, and %s", name, stored)
+		problem := "there is no rule for the operator " + name
+		if n.Domain != "" && e.definesFunctionsIn(n.Domain) {
+			problem = "the file does not define the function " + name + ", though it defines others of that domain"
+		}
+		cause = e.Describe(n, e.infosOf(n.Inputs), diag.UnknownSize, "%s, and %s", problem, stored)
 		e.unknownOps[op], e.fromUnknownOp[cause] = cause, true
 	}
 	return cause
+}
+
+func (e *engine) definesFunctionsIn(domain string) bool {
+	if e.functionDomains == nil {
+		e.functionDomains = map[string]bool{}
+		for _, g := range e.Model.Graphs {
+			if g.Attr == ir.CallAttr {
+				e.functionDomains[e.Model.Nodes[g.Owner].Domain] = true
+			}
+		}
+	}
+	return e.functionDomains[domain]
 }
 
 // fillFromDeclared completes what an unknown operator has left open.

@@ -110,3 +110,9 @@ func declaredDims(t *ir.Type) []ir.Dim {
 	}
 	return nil
 }
+
+// FormulaDims returns the names that follow from the others unless they are bound, such as "past + seq".
+func FormulaDims(m *ir.Model) []string {
+	f := findFreeDims(m)
+	return slices.DeleteFunc(f.names, func(name string) bool { return f.formulas[name] == nil })
+}

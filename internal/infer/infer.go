@@ -27,9 +27,13 @@ func Run(m *ir.Model, b Binding) (*shape.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result, err := solve(m, in)
+	result, err := solve(m, trimmed(m, in))
 	if err != nil {
 		return nil, in.explain(err)
+	}
+	result.Dims = make(map[string]shape.Range, len(in.dims))
+	for name, value := range in.dims {
+		result.Dims[name] = rangeOf(value)
 	}
 	return result, nil
 }
@@ -66,10 +70,11 @@ type engine struct {
 	graphs []graphState  // by GraphID
 	facts  map[ir.NodeID]nodeFacts
 
-	trustDeclared bool
-	usedDeclared  bool
-	unknownOps    map[shape.Op]*diag.Diagnostic
-	fromUnknownOp map[*diag.Diagnostic]bool
+	trustDeclared   bool
+	usedDeclared    bool
+	functionDomains map[string]bool
+	unknownOps      map[shape.Op]*diag.Diagnostic
+	fromUnknownOp   map[*diag.Diagnostic]bool
 
 	work      int // nodes visited so far
 	budget    int // past this much work, loops are no longer unrolled or guessed at afresh
@@ -209,4 +214,12 @@ func (e *engine) infosOf(values []ir.ValueID) []*shape.Info {
 		}
 	}
 	return infos
+}
+
+// HasRule reports whether n's outputs can be worked out from its inputs.
+func HasRule(m *ir.Model, n *ir.Node) bool {
+	if control := m.Control(n); control != ir.Plain && control != ir.Opaque || n.Is("SequenceMap") || n.Is("Constant") {
+		return true
+	}
+	return rules.Table()[shape.Op{Domain: n.Domain, Name: n.Op}] != nil
 }

@@ -21,10 +21,7 @@ func (e *engine) result(stale *diag.Diagnostic) (*shape.Result, *diag.Diagnostic
 		Infos: e.infos, Sizes: make([]shape.Size, len(m.Values)), Skipped: e.skipped(),
 		Offsets: map[ir.NodeID]int64{}, Trips: map[ir.NodeID]shape.Range{},
 		Unchanged: map[ir.NodeID]bool{}, Shifts: map[ir.NodeID]bool{},
-		Dims: make(map[string]shape.Range, len(e.in.dims)), Assumed: e.in.assumed,
-	}
-	for name, value := range e.in.dims {
-		r.Dims[name] = rangeOf(value)
+		Assumed: e.in.assumed,
 	}
 	for id, facts := range e.facts {
 		if r.Skipped[m.Nodes[id].Graph] {
@@ -43,17 +40,23 @@ func (e *engine) result(stale *diag.Diagnostic) (*shape.Result, *diag.Diagnostic
 			r.Trips[id] = *facts.trips
 		}
 	}
+	limits := peaks{ceilings: map[string]int64{}, found: map[string]int64{}}
 	for v, info := range e.infos {
-		if r.Skipped[m.Values[v].Graph] {
+		switch {
+		case r.Skipped[m.Values[v].Graph]:
 			e.infos[v] = nil
+		case info == nil:
+			e.infos[v] = &shape.Info{}
+		default:
+			limits.note(info)
+		}
+	}
+	for v, info := range e.infos {
+		if info == nil {
 			continue
 		}
-		if info == nil {
-			info = &shape.Info{}
-			e.infos[v] = info
-		}
 		var ok bool
-		if r.Sizes[v], ok = e.size(info); !ok {
+		if r.Sizes[v], ok = limits.size(info); !ok {
 			return nil, e.at(ir.ValueID(v), diag.New(diag.Limit, "%q is too large: the size of %s overflows 64 bits", m.Values[v].Name, info))
 		}
 	}
@@ -77,47 +80,6 @@ func (e *engine) skipped() []bool {
 		skipped[id] = !e.graphs[id].reached || skipped[e.Model.Nodes[e.Model.Graphs[id].Owner].Graph]
 	}
 	return skipped
-}
-
-// size returns false if a size that only the inputs decide overflows.
-func (e *engine) size(info *shape.Info) (shape.Size, bool) {
-	if info.OnHeap() {
-		return shape.Size{Certainty: shape.Exact}, true
-	}
-	count, _ := info.Elements()
-	if info.Unbounded() {
-		return shape.Size{}, info.DType == ir.Undefined || !info.Ranked || !limited(info.Dims)
-	}
-	most := max(count.Peak(), 0)
-	bytes, ok := packedBytes(most, info.DType.Bits())
-	if !ok || count.Overflowed() {
-		return shape.Size{}, count.Serial() > 0
-	}
-	if _, constant := count.Const(); constant && fixed(info) {
-		return shape.Size{Bytes: bytes, Certainty: shape.Exact}, true
-	}
-	return shape.Size{Bytes: bytes, Certainty: shape.Bound}, true
-}
-
-// limited reports whether the inputs alone give every dimension a limit.
-func limited(dims []sym.Expr) bool {
-	return !slices.ContainsFunc(dims, func(d sym.Expr) bool { return d.Serial() > 0 || !bounded(d) })
-}
-
-func packedBytes(elements, bits int64) (int64, bool) {
-	if bits >= 8 || bits == 0 {
-		return sym.CheckedMul(elements, bits/8)
-	}
-	perByte := 8 / bits
-	return elements/perByte + min(elements%perByte, 1), true
-}
-
-// fixed reports whether a value with a constant number of elements has the same form in every run.
-func fixed(info *shape.Info) bool {
-	if info.Presence == shape.Absent || info.Seq != nil {
-		return true
-	}
-	return info.Ranked && !slices.ContainsFunc(info.Dims, func(d sym.Expr) bool { _, constant := d.Const(); return !constant })
 }
 
 func (e *engine) invalidBranches(r *shape.Result) []*diag.Diagnostic {

@@ -13,8 +13,29 @@ import (
 // splitBudget is the work, in nodes visited, that may go into sizing a range piece by piece.
 const splitBudget = 300_000
 
+// rangeCost is how many times dearer a walk is on ranges than on numbers.
+const rangeCost = 8
+
 // box is a range for each of some dimensions.
 type box map[string]plan.Range
+
+func top(r plan.Range) int64    { return r.Max }
+func bottom(r plan.Range) int64 { return r.Min }
+
+// corner returns the point at one end of every range.
+func (b box) corner(end func(plan.Range) int64) box {
+	point := box{}
+	for name, r := range b {
+		point[name] = plan.Range{Min: end(r), Max: end(r)}
+	}
+	return point
+}
+
+func (b box) with(name string, lo, hi int64) box {
+	changed := maps.Clone(b)
+	changed[name] = plan.Range{Min: lo, Max: hi}
+	return changed
+}
 
 // splitRanges tries again, piece by piece, where sizes are unknown only because a dimension is a range:
 // a rank may depend on whether the batch is 1. If the budget does not suffice, nothing changes.
@@ -68,12 +89,8 @@ func (e *engine) surveyPieces(all box, ranged []string, open int) *survey {
 		}
 		return e.run()
 	}
-	top := maps.Clone(all)
-	for _, name := range ranged {
-		top[name] = plan.Range{Min: all[name].Max, Max: all[name].Max}
-	}
 	unavoidable := 0
-	if try(top) == nil {
+	if try(all.corner(top)) == nil {
 		unavoidable = e.unknowns()
 	}
 	if unavoidable >= open {
@@ -83,8 +100,12 @@ func (e *engine) surveyPieces(all box, ranged []string, open int) *survey {
 	for pieces := all.halves(ranged); len(pieces) > 0; {
 		piece := pieces[len(pieces)-1]
 		pieces = pieces[:len(pieces)-1]
+		before, smaller := e.work, piece.halves(ranged)
 		err := try(piece)
-		switch smaller := piece.halves(ranged); {
+		if smaller != nil {
+			e.work += (e.work - before) * (rangeCost - 1)
+		}
+		switch {
 		case e.work > deadline || err != nil && err.Code != diag.InvalidModel:
 			return nil
 		case err != nil: // the model cannot run anywhere in this piece
@@ -117,7 +138,5 @@ func (b box) halves(ranged []string) []box {
 	if i := slices.IndexFunc(ranged, func(name string) bool { return b[name].Min <= 1 && width(name) > 0 }); i >= 0 {
 		cut, middle = ranged[i], b[ranged[i]].Min
 	}
-	low, high := maps.Clone(b), maps.Clone(b)
-	low[cut], high[cut] = plan.Range{Min: b[cut].Min, Max: middle}, plan.Range{Min: middle + 1, Max: b[cut].Max}
-	return []box{low, high}
+	return []box{b.with(cut, b[cut].Min, middle), b.with(cut, middle+1, b[cut].Max)}
 }

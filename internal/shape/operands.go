@@ -78,7 +78,15 @@ func (c *Call) Fold(out *Info, inputs []int, compute func(args [][]Elem) []Elem)
 	}
 	count, counted := out.Elements()
 	n, constant := count.Const()
-	if !counted || !constant || n > MaxElements {
+	if !counted || !constant {
+		for _, i := range inputs {
+			if why := c.Args[i].Data.why; why != nil && why.Place != "" {
+				out.Data = Missing(why) // as for a piece of a shape whose rank is not known
+			}
+		}
+		return
+	}
+	if n > MaxElements {
 		return
 	}
 	out.Data = Lazy(func() (elems []Elem, why *diag.Diagnostic) {

@@ -1,14 +1,8 @@
 package sym
 
-import (
-	"maps"
-	"slices"
-)
+import "slices"
 
-const (
-	proofDepth = 3    // how many atoms floor may open
-	maxSplits  = 1500 // how many times Peak may halve a range
-)
+const proofDepth = 3 // how many atoms floor may open
 
 // Bounds returns limits that e never passes, ±Inf where none is proved. They may be loose; see Peak.
 func (e Expr) Bounds() (lo, hi int64) {
@@ -53,54 +47,6 @@ func (e Expr) floor(depth int) int64 {
 		return max(best, x, y)
 	}
 	return max(best, min(x, y))
-}
-
-// Peak returns an upper bound of e, or Inf. It halves the variables' ranges until the bound is
-// reached by some value or its work is spent, so it is tight also where e does not grow with them.
-func (e Expr) Peak() int64 {
-	_, ceiling := e.Bounds()
-	if e.poly == nil || ceiling == Inf {
-		return ceiling
-	}
-	whole := box{}
-	e.eachVariable(func(a *atom) { whole[a.key] = a.span })
-	keys := slices.Sorted(maps.Keys(whole))
-	type region struct {
-		box box
-		hi  int64
-	}
-	open, reached := []region{{whole, ceiling}}, int64(-Inf)
-	for range maxSplits {
-		top := open[len(open)-1]
-		corner, widest, width := box{}, "", uint64(0)
-		for _, key := range keys {
-			span := top.box[key]
-			corner[key] = span
-			if span.finite() {
-				corner[key] = point(span.hi)
-				if w := uint64(span.hi - span.lo); w > width {
-					widest, width = key, w
-				}
-			}
-		}
-		if reached = max(reached, e.enclose(corner).lo); reached >= top.hi || width == 0 {
-			break
-		}
-		open = open[:len(open)-1]
-		span := top.box[widest]
-		middle := span.lo + int64(width/2)
-		for _, half := range []interval{{span.lo, middle}, {middle + 1, span.hi}} {
-			part := region{box: maps.Clone(top.box)}
-			part.box[widest] = half
-			part.hi = min(top.hi, e.enclose(part.box).hi)
-			at := len(open)
-			for at > 0 && open[at-1].hi > part.hi {
-				at--
-			}
-			open = slices.Insert(open, at, part)
-		}
-	}
-	return open[len(open)-1].hi
 }
 
 func (e Expr) eachVariable(visit func(*atom)) {

@@ -24,6 +24,9 @@ func (x interval) add(y interval) interval {
 }
 
 func (x interval) mul(y interval) interval {
+	if uint64(x.lo|x.hi|y.lo|y.hi) < 1<<31 { // small and not negative, as most sizes are
+		return interval{x.lo * y.lo, x.hi * y.hi}
+	}
 	return corners(x, y, func(a, b int64) int64 {
 		if product, ok := CheckedMul(a, b); ok {
 			return max(product, -Inf)
@@ -97,6 +100,9 @@ func (a *atom) enclose(b box) interval {
 		}
 		return a.span
 	}
-	span := combine(a.kind, a.a.enclose(b), a.b.enclose(b))
-	return interval{min(max(span.lo, a.span.lo), a.span.hi), max(min(span.hi, a.span.hi), a.span.lo)}
+	return combine(a.kind, a.a.enclose(b), a.b.enclose(b)).within(a.span)
+}
+
+func (x interval) within(y interval) interval {
+	return interval{min(max(x.lo, y.lo), y.hi), max(min(x.hi, y.hi), y.lo)}
 }

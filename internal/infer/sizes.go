@@ -1,0 +1,95 @@
+package infer
+
+import (
+	"slices"
+
+	"memplan/internal/ir"
+	"memplan/internal/shape"
+	"memplan/internal/sym"
+)
+
+// peaks finds the largest value of each expression once, so that equal counts get equal sizes.
+type peaks struct {
+	ceilings map[string]int64 // of counts: the least product of some tensor's largest dimensions
+	found    map[string]int64
+}
+
+func (p peaks) of(x sym.Expr) int64 {
+	if n, constant := x.Const(); constant {
+		return n
+	}
+	key := x.Key()
+	most, seen := p.found[key]
+	if !seen {
+		ceiling, limited := p.ceilings[key]
+		if !limited {
+			ceiling = sym.Inf
+		}
+		most = max(x.PeakBelow(ceiling), 0)
+		p.found[key] = most
+	}
+	return most
+}
+
+// note bounds a tensor's count by its dimensions, each of which is much easier to bound than their product.
+func (p peaks) note(info *shape.Info) {
+	if !info.Ranked || fixed(info) {
+		return
+	}
+	product := sym.Int(1)
+	for _, d := range info.Dims {
+		if most := p.of(d); most < sym.Inf {
+			product = product.Scale(most)
+		} else {
+			return
+		}
+	}
+	count, _ := info.Elements()
+	key := count.Key()
+	if most, ok := product.Const(); ok {
+		if old, seen := p.ceilings[key]; !seen || most < old {
+			p.ceilings[key] = most
+		}
+	}
+}
+
+// size returns false if a size that only the inputs decide overflows.
+func (p peaks) size(info *shape.Info) (shape.Size, bool) {
+	if info.OnHeap() {
+		return shape.Size{Certainty: shape.Exact}, true
+	}
+	count, _ := info.Elements()
+	if info.Unbounded() {
+		return shape.Size{}, info.DType == ir.Undefined || !info.Ranked || !limited(info.Dims)
+	}
+	most := p.of(count)
+	bytes, ok := packedBytes(most, info.DType.Bits())
+	if !ok || count.Overflowed() || most == sym.Inf && !count.Is(most) {
+		return shape.Size{}, count.Serial() > 0
+	}
+	if _, constant := count.Const(); constant && fixed(info) {
+		return shape.Size{Bytes: bytes, Certainty: shape.Exact}, true
+	}
+	return shape.Size{Bytes: bytes, Certainty: shape.Bound}, true
+}
+
+// limited reports whether the inputs alone give every dimension a limit.
+func limited(dims []sym.Expr) bool {
+	return !slices.ContainsFunc(dims, func(d sym.Expr) bool { return d.Serial() > 0 || !bounded(d) })
+}
+
+func packedBytes(elements, bits int64) (int64, bool) {
+	if bits >= 8 || bits == 0 {
+		return sym.CheckedMul(elements, bits/8)
+	}
+	perByte := 8 / bits
+	return elements/perByte + min(elements%perByte, 1), true
+}
+
+// fixed reports whether a value with a constant number of elements has the same form in every run.
+func fixed(info *shape.Info) bool {
+	if info.Presence == shape.Absent || info.Seq != nil {
+		return true
+	}
+	return info.Ranked && !slices.ContainsFunc(info.Dims, func(d sym.Expr) bool { _, constant := d.Const(); return !constant })
+}
