@@ -14,7 +14,7 @@ import (
 const splitBudget = 300_000
 
 // rangeCost is how many times dearer a walk is on ranges than on numbers.
-const rangeCost = 8
+const rangeCost = 4
 
 // box is a range for each of some dimensions.
 type box map[string]plan.Range

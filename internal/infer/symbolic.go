@@ -27,6 +27,7 @@ func Symbolic(m *ir.Model, b Binding, actual *shape.Result) []string {
 	if err != nil {
 		return nil
 	}
+	in = trimmed(m, in)
 	low, high := in.release(m)
 	e := newEngine(m, in, !in.overridesFile)
 	e.budget = 0

@@ -1,19 +1,21 @@
 package infer
 
 import (
+	"slices"
+
 	"memplan/internal/diag"
 	"memplan/internal/ir"
 )
 
-// maxTrimmed is how many values may come off the bottom of a range.
-const maxTrimmed = 1 << 14
+// maxTrimmed is about as far as the bottom of a range is raised.
+const maxTrimmed = 1 << 10
 
 // trimmed raises the bottom of each range past the values at which the model is proved unable to run,
 // such as images smaller than a kernel. Tensors are empty there, and those special cases would make
 // every later expression long and its bound loose.
 func trimmed(m *ir.Model, in *inputs) *inputs {
 	all, ranged := in.independentDims()
-	binding := in.Binding
+	binding, work := in.Binding, 0
 	invalid := func(dims box) bool {
 		binding.Dims = dims
 		narrowed, err := bind(m, binding)
@@ -21,32 +23,25 @@ func trimmed(m *ir.Model, in *inputs) *inputs {
 			e := newEngine(m, narrowed, false)
 			e.budget = 0
 			err = e.run()
+			work += e.work
 		}
 		return err != nil && err.Code == diag.InvalidModel
 	}
 	if len(ranged) == 0 || !invalid(all.corner(bottom)) || invalid(all.corner(top)) {
 		return in
 	}
-	for _, name := range ranged {
-		// Single points are cheap, and suggest where to cut; the walk over all that is cut off proves it.
-		r := all[name]
-		failsAt := func(n int64) bool { return invalid(all.corner(top).with(name, n, n)) }
-		if !failsAt(r.Min) {
-			continue
-		}
-		bad, good := r.Min, r.Min+1
-		for good < r.Max && good-r.Min < maxTrimmed && failsAt(good) {
-			bad, good = good, good+min(good-r.Min+1, r.Max-good)
-		}
-		for bad+1 < good {
-			if middle := bad + (good-bad)/2; failsAt(middle) {
-				bad = middle
-			} else {
-				good = middle
+	// A second round gains from what the first has cut off the other ranges.
+	for _, name := range slices.Repeat(ranged, min(len(ranged), 2)) {
+		for step := int64(1); all[name].Min < min(all[name].Max, maxTrimmed) && work < splitBudget; {
+			r := all[name]
+			last := r.Min + min(step, r.Max-r.Min) - 1
+			// A single point is cheap to try, and rules out most of the dearer proofs that would fail.
+			if invalid(all.corner(top).with(name, last, last)) && invalid(all.with(name, r.Min, last)) {
+				all, step = all.with(name, last+1, r.Max), 2*step
+			} else if step = step / 4; step == 0 && last == r.Min {
+				break
 			}
-		}
-		if invalid(all.with(name, r.Min, bad)) {
-			all = all.with(name, good, r.Max)
+			step = max(step, 1)
 		}
 	}
 	binding.Dims = all

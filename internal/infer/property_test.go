@@ -1,0 +1,101 @@
+package infer_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"memplan/internal/infer"
+	"memplan/internal/ir"
+	"memplan/internal/onnxtext"
+	"memplan/internal/shape"
+)
+
+// rowOps each turn the matrix IN into OUT, with another number of rows. They may read the trip's number, AT.
+var rowOps = []string{
+	"OUT = Relu(IN)",
+	"OUT = Concat(IN, x, axis=0)",
+	"OUT = Concat(IN, float32[1, 2], axis=0)",
+	"OUT = Slice(IN, [1], [99999])",
+	"OUT = Slice(IN, [-3], [99999])",
+	"OUT = Slice(IN, [0], [7])",
+	"OUT = Slice(IN, [0], [99999], [0], [2])",
+	"OUT = Tile(IN, [2, 1])",
+	"OUTa = Reshape(AT, [1]); OUTb = Slice(x, [0], OUTa); OUT = Concat(IN, OUTb, axis=0)",
+	"OUTa = Reshape(AT, [1]); OUT = Slice(x, OUTa, [99999])",
+	"OUTa = Shape(IN, end=1); OUTb = Mod(OUTa, 3); OUTc = Concat([0, 0], OUTb, [0], axis=0); OUT = Pad(IN, OUTc)",
+	"OUTa = Size(IN); OUTb = Less(OUTa, 9); OUT = If(OUTb, then_branch={ OUTc = Tile(IN, [3, 1]); output OUTc }, else_branch={ OUTd = Slice(IN, [2], [99999]); output OUTd })",
+	"OUT = If(flag, then_branch={ OUTc = Concat(IN, x, axis=0); output OUTc }, else_branch={ output IN })",
+}
+
+// rowChain returns random statements that lead from the value in to the value out.
+func rowChain(rng *rand.Rand, in, out, trip string) string {
+	var statements []string
+	for i := rng.IntN(3); i >= 0; i-- {
+		next := out + strings.Repeat("_", i)
+		statements = append(statements, strings.NewReplacer("IN", in, "OUT", next, "AT", trip).Replace(rowOps[rng.IntN(len(rowOps))]))
+		in = next
+	}
+	return strings.Join(statements, "; ")
+}
+
+// requireHolds fails unless wide has room for value v as narrow has it at u, and agrees where it claims to know.
+func requireHolds(t *testing.T, what string, wide *shape.Result, v int, narrow *shape.Result, u int, at map[string]int64) {
+	t.Helper()
+	got, want := wide.Sizes[v], narrow.Sizes[u]
+	switch {
+	case narrow.Infos[u] == nil:
+		return
+	case wide.Infos[v] == nil:
+		t.Fatalf("a branch that runs is skipped: %s", what)
+	case got.Certainty == shape.Unknown || want.Certainty != shape.Exact:
+		return
+	case got.Bytes < want.Bytes:
+		t.Fatalf("%d bytes do not hold %s: %s", got.Bytes, narrow.Infos[u], what)
+	}
+	for axis, d := range wide.Infos[v].Dims {
+		if n, decided := d.At(at); decided && !narrow.Infos[u].Dims[axis].Is(n) {
+			t.Fatalf("%s is not %s: %s", wide.Infos[v], narrow.Infos[u], what)
+		}
+	}
+}
+
+func mustRun(t *testing.T, text string, m *ir.Model, b infer.Binding) *shape.Result {
+	t.Helper()
+	r, err := infer.Run(m, b)
+	if err != nil {
+		t.Fatalf("%v\n%s", err, text)
+	}
+	return r
+}
+
+// A loop under a range must hold what its body gives when written out trip by trip, at each single value.
+func TestLoopsAndRangesHoldEveryRun(t *testing.T) {
+	const header, most = "input x float32[n, 2], flag bool[]; t0 = Relu(x)\n", 5
+	for seed := range uint64(120) {
+		chain := func(in, out, trip string) string { return rowChain(rand.New(rand.NewPCG(seed, 1)), in, out, trip) }
+		trips := int(seed % 7)
+		text := header + fmt.Sprintf("y = Loop(%d, true, t0, body={ input i int64[], go bool[], acc; %s; output go, next }); output y", trips, chain("acc", "next", "i"))
+		flat := header
+		for i := range trips {
+			flat += chain(fmt.Sprint("t", i), fmt.Sprint("t", i+1), fmt.Sprint(i)) + "\n"
+		}
+		loop, written := onnxtext.Model(t, text), onnxtext.Model(t, flat+"output t0")
+		ranged := infer.Binding{Dims: dims{"n": between(0, most)}}
+		results := []*shape.Result{mustRun(t, text, loop, ranged), infer.RunWithoutUnrolling(loop, ranged)}
+		for n := range int64(most + 1) {
+			single := infer.Binding{Dims: dims{"n": is(n)}}
+			single.Options.Values = lists{"flag": {n % 2}}
+			truth, at := mustRun(t, flat, written, single), map[string]int64{"n": n}
+			for _, r := range append(results, mustRun(t, text, loop, single), infer.RunWithoutUnrolling(loop, single)) {
+				what := fmt.Sprintf("n=%d in\n%s", n, text)
+				requireHolds(t, what, r, valueNamed(t, loop, "y"), truth, valueNamed(t, written, fmt.Sprint("t", trips)), at)
+				for i := range trips {
+					requireHolds(t, what, r, valueNamed(t, loop, "acc"), truth, valueNamed(t, written, fmt.Sprint("t", i)), at)
+					requireHolds(t, what, r, valueNamed(t, loop, "next"), truth, valueNamed(t, written, fmt.Sprint("t", i+1)), at)
+				}
+			}
+		}
+	}
+}
