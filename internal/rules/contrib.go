@@ -29,6 +29,13 @@ func (t table) addContribRules() {
 		return ir.Int32
 	}))
 	t.add(microsoft, "UnfoldTensor", unfoldTensor)
+	t.add(microsoft, "Unique", func(c *shape.Call) {
+		length := c.DimsOfRank(0, 1, 1)[0]
+		distinct := sym.Min(c.Fresh(1, sym.Inf), length)
+		c.Out(0, c.Type(0), distinct)
+		c.Out(1, ir.Int64, length)
+		c.Out(2, ir.Int64, distinct)
+	})
 
 	t.add(onnx, "GRUUnit", keepsShape) // this and the next were experimental in ONNX before 1.5
 	t.add(onnx, "ConstantFill GivenTensorFill", fillTensor)
