@@ -73,7 +73,7 @@ func fullestStep(p *plan.Plan, device string) string {
 	var alive []*plan.Tensor
 	listed := map[int]bool{}
 	for i := range p.Tensors {
-		if t := &p.Tensors[i]; own[t.Arena] && t.AliveAt(step) && !(listed[t.Buffer] && t.Shares != "") {
+		if t := &p.Tensors[i]; own[t.Arena] && t.AliveAt(step) && (!listed[t.Buffer] || t.Shares == "") {
 			alive, listed[t.Buffer] = append(alive, t), true
 		}
 	}

@@ -125,7 +125,7 @@ func (r *run) unknownOps() (warnings []*diag.Diagnostic) {
 			w := yamlfile.Refuse(r.target.Name, op.Line, "%q is not a known operator, and the model has none of that name", op.Value)
 			w.Code = diag.UnknownOp
 			if near := yamlfile.Nearest(op.Value, slices.Sorted(maps.Keys(known))); near != "" {
-				w.Try("did you mean %q?", near)
+				w = w.Try("did you mean %q?", near)
 			}
 			warnings = append(warnings, w)
 		}

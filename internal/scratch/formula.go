@@ -162,8 +162,8 @@ func operator(op token.Token) func(a, b int64) (int64, error) {
 
 func compileCall(name string, args []ast.Expr) (term, error) {
 	functions := map[string]func(o Operator, a, b int64) (int64, error){
-		"min": func(_ Operator, a, b int64) (int64, error) { return min(a, b), nil },
-		"max": func(_ Operator, a, b int64) (int64, error) { return max(a, b), nil },
+		"min": func(_ Operator, a, b int64) (int64, error) { return checked(min(a, b), true) },
+		"max": func(_ Operator, a, b int64) (int64, error) { return checked(max(a, b), true) },
 		"up": func(_ Operator, n, step int64) (int64, error) {
 			if step <= 0 {
 				return 0, fmt.Errorf("it rounds up to a multiple of %d", step)

@@ -2,6 +2,7 @@ package target
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -84,10 +85,10 @@ type checker struct {
 	fault *diag.Diagnostic
 }
 
-func (c *checker) refuse(line int, format string, args ...any) *diag.Diagnostic {
-	fault := yamlfile.Refuse(c.name, line, format, args...)
-	c.fault = cmp.Or(c.fault, fault)
-	return fault
+func (c *checker) refuse(line int, format string, args ...any) { c.advise(line, "", format, args...) }
+
+func (c *checker) advise(line int, hint, format string, args ...any) {
+	c.fault = cmp.Or(c.fault, yamlfile.Refuse(c.name, line, format, args...).Try("%s", hint))
 }
 
 // choose returns the word if it is given and is one of choices, and else fallback.
@@ -100,7 +101,7 @@ func choose[T, C ~string](c *checker, key string, w word, fallback T, choices ..
 		names[i] = string(choice)
 	}
 	if !slices.Contains(names, w.Value) {
-		c.refuse(w.Line, "unknown %s %q", key, w.Value).Try("%s", yamlfile.Suggest(w.Value, names))
+		c.advise(w.Line, yamlfile.Suggest(w.Value, names), "unknown %s %q", key, w.Value)
 		return fallback
 	}
 	return T(w.Value)
@@ -125,7 +126,7 @@ func (f *file) check(name string) (*Target, error) {
 		c.refuse(a.Line, "the alignment must be from 1 to %d bytes, not %d", MaxAlignment, a.Value)
 	}
 	if len(f.Devices) > maxEntries || len(f.Memories) > maxEntries {
-		return nil, c.refuse(0, "a target may have at most %d devices and %[1]d memories", maxEntries)
+		return nil, yamlfile.Refuse(name, 0, "a target may have at most %d devices and %[1]d memories", maxEntries)
 	}
 	t.Devices = f.devices(c)
 	t.Memories = f.memories(c, t.Devices)
@@ -173,7 +174,7 @@ func (f *file) devices(c *checker) []Device {
 		maps.Copy(devices[i].Formulas, e.Scratch)
 		for _, op := range e.Ops {
 			if strings.ContainsAny(op.Value, " ,;\t") {
-				c.refuse(op.Line, "%q is not one operator's name", op.Value).Try("write the list as [Conv, Relu]")
+				c.advise(op.Line, "write the list as [Conv, Relu]", "%q is not one operator's name", op.Value)
 			}
 		}
 	}
@@ -193,9 +194,11 @@ func (f *file) memories(c *checker, devices []Device) []Memory {
 		m.Device = slices.Index(names, choose(c, "device", e.Device, names[0], names...))
 		switch {
 		case e.Device.Line == 0 && len(devices) > 1:
-			c.refuse(entry.Line, "the memory %q does not say which device it belongs to", m.Name).Try("add one of: device: %s", strings.Join(names, ", "))
+			c.advise(entry.Line, "add device: with one of "+strings.Join(names, ", "),
+				"the memory %q does not say which device it belongs to", m.Name)
 		case e.Capacity.Line > 0 && m.Capacity == 0:
-			c.refuse(e.Capacity.Line, "a capacity must be 1 byte or more").Try("leave it out for a memory without a limit")
+			c.advise(e.Capacity.Line, "leave it out for a memory without a limit",
+				"a capacity must be 1 byte or more")
 		}
 		memories = append(memories, m)
 	}
@@ -205,7 +208,8 @@ func (f *file) memories(c *checker, devices []Device) []Memory {
 			continue
 		}
 		if len(f.Memories) > 0 {
-			c.refuse(f.Devices[d].Line, "the device %q has no memory", name).Try("add to memories: {name: %s_ram, device: %[1]s}", name)
+			c.advise(f.Devices[d].Line, fmt.Sprintf("add to memories: {name: %s_ram, device: %[1]s}", name),
+				"the device %q has no memory", name)
 		}
 		if len(f.Devices) == 0 {
 			name = "main"

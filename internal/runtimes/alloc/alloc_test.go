@@ -149,6 +149,13 @@ func TestFirstFitTakesTheLowestOffset(t *testing.T) {
 	}
 }
 
+func TestACrowdedArenaIsRefused(t *testing.T) {
+	const n = 50_000
+	if _, err := wic(randomRequests(rand.New(rand.NewPCG(7, 8)), n, n), 16); !errors.Is(err, ErrTooCrowded) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func BenchmarkAllocators(b *testing.B) {
 	const n = 200_000
 	rng := rand.New(rand.NewPCG(5, 6))
