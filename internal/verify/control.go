@@ -115,10 +115,6 @@ func (c *checker) noteRead(t tensorID) {
 func (c *checker) loop(id ir.NodeID) {
 	n := &c.model.Nodes[id]
 	r := c.rolesOf(n)
-	if slices.ContainsFunc(n.Subgraphs, func(g ir.GraphID) bool { return c.sizes.Skipped[g] }) {
-		c.perform(handOver(c.phase(id, ""), r.initial, r.final).also(nil, r.stacks))
-		return
-	}
 	enter := handOver(c.phase(id, plan.Enter), r.initial, r.taken).also(n.Inputs, slices.Concat(r.fed, r.stacks))
 	enter.views = append(enter.views, r.slicing...)
 	c.perform(enter)

@@ -1,10 +1,9 @@
 package verify
 
 import (
+	"math/rand/v2"
 	"slices"
 	"testing"
-
-	"pgregory.net/rapid"
 
 	"memplan/internal/plan"
 )
@@ -163,24 +162,24 @@ func TestDevices(t *testing.T) {
 }
 
 func TestStampsAgreeWithAPlainArray(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		n := rapid.IntRange(1, 20).Draw(t, "cells")
+	rng := rand.New(rand.NewPCG(1, 1))
+	for n := 1; n <= 40; n++ {
 		draw := func() cells {
-			lo := rapid.IntRange(0, n).Draw(t, "lo")
-			return cells{int32(lo), int32(rapid.IntRange(lo, n).Draw(t, "hi"))}
+			lo := rng.IntN(n + 1)
+			return cells{int32(lo), int32(lo + rng.IntN(n+1-lo))}
 		}
 		tree, plain := newStamps(n), make([]stamp, n)
-		for range 20 {
+		for i := range 100 {
 			tree.undoAfter(func() { tree.change(draw(), 1000) })
-			r, at := draw(), stamp(rapid.IntRange(1, 99).Draw(t, "at"))
+			r, at := draw(), stamp(i+rng.IntN(10))
 			tree.change(r, at)
-			for i := r.lo; i < r.hi; i++ {
-				plain[i] = max(plain[i], at)
+			for cell := r.lo; cell < r.hi; cell++ {
+				plain[cell] = max(plain[cell], at)
 			}
 			r = draw()
 			if got, want := tree.latest(r), slices.Max(append([]stamp{0}, plain[r.lo:r.hi]...)); got != want {
-				t.Fatalf("latest(%v) = %d, want %d", r, got, want)
+				t.Fatalf("%d cells: latest(%v) = %d, want %d", n, r, got, want)
 			}
 		}
-	})
+	}
 }

@@ -1,4 +1,6 @@
-package onnxload_test
+// Package secondreader holds the loader against onnx-go. It stands apart so that the loader's fuzzer
+// need not instrument that library's dependencies.
+package secondreader
 
 import (
 	"cmp"
@@ -15,6 +17,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"memplan/internal/ir"
+	"memplan/internal/onnxload"
 	"memplan/internal/onnxtext"
 )
 
@@ -116,7 +119,7 @@ func TestOnnxGoReadsTheSame(t *testing.T) {
 		output b float32[2]`)}
 	for _, path := range strings.Fields("cases/chain cases/unsorted cases/weights_listed_as_inputs cases/view_of_weight cases/odd_names cases/mismatch cases/dead_output models/ds_cnn models/espcn") {
 		var err error
-		if files[path], err = os.ReadFile("../../testdata/" + path + ".onnx"); err != nil {
+		if files[path], err = os.ReadFile("../../../testdata/" + path + ".onnx"); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -164,30 +167,39 @@ func compareWithOnnxGo(t *testing.T, data []byte) {
 	}
 }
 
-// withZeroWeights puts zeros in the place of absent external weights, without which onnx-go reads nothing.
-func withZeroWeights(t *testing.T, data []byte) []byte {
-	m := load(t, data)
-	weights := m.Graphs[ir.MainGraph].Weights
-	return []byte(editFields(data, 7, func(graph []byte) string {
-		return editFields(graph, 5, func(weight []byte) string {
-			stored := m.Values[weights[0]].Stored
-			weights = weights[1:]
-			if _, err := stored.Source.Read(); err != nil {
-				return string(weight) + num(14, 0) + msg(9, string(make([]byte, stored.Bytes)))
-			}
-			return string(weight)
-		})
-	}))
+func load(t *testing.T, data []byte) *ir.Model {
+	f, err := onnxload.FromBytes(data, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return f.Model
 }
 
-func editFields(message []byte, field protowire.Number, edit func([]byte) string) (edited string) {
+// withZeroWeights puts zeros in the place of absent external weights, without which onnx-go reads nothing.
+func withZeroWeights(t *testing.T, data []byte) []byte {
+	const graphField, weightField, notExternalThenRawData = 7, 5, "\x70\x00\x4a"
+	m := load(t, data)
+	weights := m.Graphs[ir.MainGraph].Weights
+	return editFields(data, graphField, func(graph []byte) []byte {
+		return editFields(graph, weightField, func(weight []byte) []byte {
+			stored := m.Values[weights[0]].Stored
+			weights = weights[1:]
+			if _, err := stored.Source.Read(); err == nil {
+				return weight
+			}
+			return protowire.AppendBytes(append(slices.Clip(weight), notExternalThenRawData...), make([]byte, stored.Bytes))
+		})
+	})
+}
+
+func editFields(message []byte, field protowire.Number, edit func([]byte) []byte) (edited []byte) {
 	for len(message) > 0 {
 		number, _, n := protowire.ConsumeField(message)
 		if number == field {
 			body, _ := protowire.ConsumeBytes(message[protowire.SizeTag(field):])
-			edited += msg(field, edit(body))
+			edited = protowire.AppendBytes(protowire.AppendTag(edited, field, protowire.BytesType), edit(body))
 		} else {
-			edited += string(message[:n])
+			edited = append(edited, message[:n]...)
 		}
 		message = message[n:]
 	}
