@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"memplan/internal/plan"
+	"memplan/internal/planner"
 )
 
 // findCache marks a decoder's key/value cache and sums it up. ONNX has no notion of one, so this goes by the names
@@ -33,7 +34,7 @@ func cacheOf(p *plan.Plan) *plan.KVCache {
 	fromEncoder := func(t *plan.Tensor) bool { return containsAny(t.Name, "encoder", "cross") }
 	growing := slices.DeleteFunc(slices.Clone(present), fromEncoder)
 	earlier := slices.DeleteFunc(slices.Clone(past), fromEncoder)
-	if len(growing) == 0 {
+	if len(growing) == 0 || sumBytes(past) == planner.MaxBytes || sumBytes(present) == planner.MaxBytes {
 		return nil
 	}
 	cache := new(plan.KVCache)
@@ -87,9 +88,10 @@ func tokenAxis(present, past *plan.Tensor) int {
 	return len(present.Shape) - 2
 }
 
+// sumBytes stops at planner.MaxBytes, which tensors outside the arenas may pass.
 func sumBytes(tensors []*plan.Tensor) (bytes int64) {
 	for _, t := range tensors {
-		bytes += t.Bytes
+		bytes += min(t.Bytes, planner.MaxBytes-bytes)
 	}
 	return bytes
 }

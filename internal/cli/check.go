@@ -153,7 +153,7 @@ func (a *app) judge(c config.Check, update bool) (gate.Result, error) {
 	result := rule.Judge(p)
 	if update && result.Outcome == gate.Pass {
 		result.Updated = c.Baseline
-		return result, writeBaseline(c.Baseline, p)
+		return result, a.writeBaseline(c.Baseline, p)
 	}
 	return result, nil
 }
@@ -177,10 +177,13 @@ func (a *app) readBaseline(path string, update bool) (*plan.Plan, error) {
 	return p, err
 }
 
-func writeBaseline(path string, p *plan.Plan) error {
+func (a *app) writeBaseline(path string, p *plan.Plan) error {
 	err := os.MkdirAll(filepath.Dir(path), 0o777)
 	if err == nil {
 		err = outfile.Write(path, func(w io.Writer) error { return plan.Write(w, p) })
+	}
+	if info, absent := os.Stat(path); absent == nil {
+		a.inputs.add(info) // so that the report cannot replace it
 	}
 	return writeError(path, err)
 }

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"errors"
 	"io"
+	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
@@ -37,6 +39,9 @@ func (o *output) settle(formats []string) error {
 	if strings.EqualFold(filepath.Ext(o.path), ".onnx") {
 		return diag.New(diag.Usage, "a report is not a model, and could replace one").At(diag.Flag("output", o.path)).
 			Try("give -o a name such as plan.json")
+	}
+	if _, err := os.Stat(filepath.Dir(o.path)); errors.Is(err, fs.ErrNotExist) { // before the work, which may be long
+		return fileError("write", o.path, err)
 	}
 	if o.format == "" {
 		o.format, _ = report.FormatForFile(o.path)
