@@ -36,6 +36,7 @@ type Options struct {
 	Strategy Strategy
 	Capacity int64          // any packing this high will do; 0 minimises
 	Effort   int64          // multiplies the work budget; 0 means 1
+	Thorough bool           // start from the larger budgets of a run that does nothing but pack
 	Progress func(Progress) // may be nil; never affects the result
 }
 
@@ -70,38 +71,56 @@ func (e *ClashError) Error() string {
 // Pack places the buffers. It fails when ctx is cancelled, on a malformed buffer, with ErrOverflow or with a
 // *ClashError. Without alignments and fixed buffers, every offset is a sum of sizes.
 func Pack(ctx context.Context, buffers []Buffer, o Options) (Result, error) {
-	for i := range buffers {
-		if err := buffers[i].Validate(); err != nil {
+	j := job{ctx: ctx, buffers: buffers, progress: o.Progress, budget: budget(o, len(buffers))}
+	return j.pack(o)
+}
+
+func (j *job) pack(o Options) (Result, error) {
+	result := Result{Offsets: make([]int64, len(j.buffers))}
+	for i := range j.buffers {
+		b := &j.buffers[i]
+		if err := b.Validate(); err != nil {
 			return Result{}, fmt.Errorf("buffer %d: %w", i, err)
 		}
-	}
-	whole, _ := newProblem(buffers)
-	load, _ := whole.maxLoad()
-	if load > MaxBytes {
-		return Result{}, ErrOverflow
-	}
-	result := Result{Offsets: make([]int64, len(buffers)), LowerBound: load}
-	bound := load
-	for i, b := range buffers {
 		if b.Fixed {
 			result.Offsets[i] = b.Offset
 		}
 	}
-	for _, it := range whole.items {
-		bound = max(bound, it.fixed+it.size)
+	whole, _ := newProblem(j.buffers)
+	if result.LowerBound, _ = whole.maxLoad(); result.LowerBound > MaxBytes {
+		return Result{}, ErrOverflow
 	}
-	for _, part := range whole.split() {
-		packed, err := greedy(ctx, &part, max(bound, o.Capacity, result.Height))
-		if err != nil {
+	j.bound, j.grain = result.LowerBound, whole.dropIdleAlignments()
+	for i := range whole.items {
+		j.bound = max(j.bound, whole.items[i].fixed+whole.items[i].size)
+	}
+	j.blocks, j.height = j.divide(whole, result.Offsets), j.bound
+	for _, b := range j.blocks {
+		var err error
+		if b.packing, err = greedy(j.ctx, &b.problem, max(j.height, o.Capacity)-b.base); err != nil {
 			return Result{}, err
 		}
-		for i, it := range part.items {
-			result.Offsets[it.id] = packed.offsets[i]
-		}
-		result.Height = max(result.Height, packed.height)
+		j.height = max(j.height, b.top())
 	}
-	result.Optimal = result.Height == bound
-	result.Infeasible = o.Capacity > 0 && bound > o.Capacity
+	switch {
+	case j.height > MaxBytes:
+		return Result{}, ErrOverflow
+	case o.Strategy == Greedy:
+	case o.Capacity > 0:
+		j.reach(o.Capacity)
+	default:
+		j.minimise()
+	}
+	if err := j.ctx.Err(); err != nil {
+		return Result{}, err
+	}
+	for _, b := range j.blocks {
+		for i := range b.items {
+			result.Offsets[b.items[i].id] = b.base + b.offsets[i]
+		}
+	}
+	result.Height, result.Optimal = j.height, j.height == j.bound
+	result.Infeasible = o.Capacity > 0 && j.bound > o.Capacity
 	return result, nil
 }
 
@@ -135,6 +154,16 @@ func (b *Buffer) Validate() error {
 		from = g.End
 	}
 	return nil
+}
+
+// RoundTo makes a valid buffer start at a multiple of align, and take a multiple of it.
+func (b *Buffer) RoundTo(align int64) error {
+	factor := max(b.Align, 1) / gcd(max(b.Align, 1), align)
+	if factor > MaxBytes/align {
+		return ErrOverflow
+	}
+	b.Size, b.Align = alignUp(b.Size, align), factor*align
+	return b.Validate()
 }
 
 // appendAlive appends the stretches in which the buffer needs its bytes.

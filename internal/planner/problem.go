@@ -13,6 +13,9 @@ import "math"
 // run is a half-open range of sections.
 type run struct{ lo, hi int32 }
 
+func (r run) meets(o run) bool { return r.lo < o.hi && o.lo < r.hi }
+func (r run) hull(o run) run   { return run{min(r.lo, o.lo), max(r.hi, o.hi)} }
+
 // notFixed is item.fixed for an item that may go anywhere.
 const notFixed = -1
 

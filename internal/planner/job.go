@@ -1,0 +1,131 @@
+package planner
+
+import (
+	"context"
+	"math"
+)
+
+// Budgets are in units of work: about one visit to an item or a section.
+const (
+	quickBudget    = 250e6
+	thoroughBudget = 1500e6
+	capacityBudget = 15000e6
+	firstSlice     = 1e6
+	pollEvery      = 1e6
+	// A huge input spends its time on being read and packed greedily, so each item takes this much from the budget.
+	workPerItem = 1400
+)
+
+// job is one call of Pack.
+type job struct {
+	ctx      context.Context
+	buffers  []Buffer
+	progress func(Progress)
+	off      rule
+
+	blocks []*block
+	height int64
+	bound  int64 // no packing is lower
+	grain  int64 // divides the least height
+
+	spent, budget, nextPoll int64
+	halted                  bool
+}
+
+func (j *job) uses(r rule) bool { return j.off&r == 0 }
+
+func budget(o Options, items int) int64 {
+	work := int64(quickBudget)
+	if o.Thorough {
+		work = thoroughBudget
+		if o.Capacity > 0 {
+			work = capacityBudget
+		}
+	}
+	work = max(work-workPerItem*int64(items), quickBudget/2)
+	return work * min(max(o.Effort, 1), math.MaxInt64/4/work)
+}
+
+// stopped reports whether the budget is spent or the caller has cancelled.
+func (j *job) stopped() bool {
+	if j.spent >= j.nextPoll && !j.halted {
+		j.nextPoll = min(j.spent+pollEvery, j.budget)
+		j.halted = j.spent >= j.budget || j.ctx.Err() != nil
+		if j.halted {
+			j.nextPoll = 0
+		}
+		if j.progress != nil {
+			j.progress(Progress{j.height, j.bound, min(1, float64(j.spent)/float64(j.budget))})
+		}
+	}
+	return j.halted
+}
+
+// reach searches until the packing fits capacity or cannot.
+func (j *job) reach(capacity int64) {
+	for slice := int64(firstSlice); j.bound <= capacity && capacity < j.height && !j.stopped(); slice *= 2 {
+		j.attempt(capacity, slice)
+	}
+}
+
+// minimise alternates between the bound, which most problems reach, and heights a step below the best so far.
+func (j *job) minimise() {
+	open := func() bool { return j.bound < j.height && !j.stopped() }
+	var step int64
+	for slice := int64(firstSlice); open(); slice += slice / 2 {
+		start := j.spent
+		j.attempt(j.bound, slice)
+		share := max(slice, j.spent-start) / 2
+		for until := j.spent + share; j.spent < until && open(); {
+			if half := (j.height - j.bound) / 2; step < j.grain || step > half {
+				step = half
+			}
+			if j.attempt(j.height-max(step, j.grain), share/2) == undecided {
+				step /= 2
+			} else {
+				step += step / 2
+			}
+		}
+	}
+}
+
+// attempt tries for about the given work to bring every block down to target.
+func (j *job) attempt(target, work int64) outcome {
+	target -= target % j.grain
+	result, until := fits, j.spent+work
+	for _, b := range j.blocks {
+		if b.top() > target && result == fits {
+			result = j.fitBlock(b, target-b.base, until)
+		}
+	}
+	if result == cannotFit {
+		j.bound = target + j.grain
+	}
+	j.spent += int64(len(j.blocks))
+	j.height = j.bound
+	for _, b := range j.blocks {
+		j.height = max(j.height, b.top())
+	}
+	return result
+}
+
+func (j *job) fitBlock(b *block, capacity, until int64) outcome {
+	if len(b.items) >= leastWindowed && j.fitWindows(b, capacity) {
+		return fits
+	}
+	if len(b.items) > mostSearched {
+		j.spent = max(j.spent, until) // the same windows would fail again
+		return undecided
+	}
+	if b.search == nil {
+		b.search = newSearch(j, &b.problem)
+	}
+	result := b.search.fit(capacity, until)
+	if result == fits {
+		b.packing = b.search.packing()
+		if b.top() <= j.bound {
+			b.search = nil
+		}
+	}
+	return result
+}
