@@ -1,0 +1,151 @@
+// Package packcsv reads and writes lists of buffers in MiniMalloc's CSV format.
+package packcsv
+
+import (
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"memplan/internal/diag"
+	"memplan/internal/planner"
+	"memplan/internal/textfile"
+)
+
+// MaxBuffers is the most rows that Read accepts.
+const MaxBuffers = 10_000_000
+
+// Table is a list of buffers. The slices have one entry for each.
+type Table struct {
+	IDs     []string
+	Lines   []int32 // where in the file
+	Buffers []planner.Buffer
+	Notes   []string // what was assumed or left out
+}
+
+// Read parses a file as a program or a spreadsheet saved it. Errors call it name.
+func Read(name string, data []byte) (*Table, error) {
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return nil, diag.New(diag.BadFile, "%v", err).At(name)
+	}
+	h, body, problem := findHeader(text)
+	if problem != nil {
+		return nil, problem.At(name)
+	}
+	rows := bytes.Count(body, []byte("\n"))
+	if rows > MaxBuffers {
+		return nil, diag.New(diag.Limit, "it is past the limit of 10 million rows").At(name)
+	}
+	rows = min(rows+1, len(body)/8+1)
+	t := &Table{make([]string, 0, rows), make([]int32, 0, rows), make([]planner.Buffer, 0, rows), h.notes}
+	lineOf := make(map[string]int32, rows)
+	bad := func(line int, err error) error {
+		return diag.New(diag.BadFile, "%v", err).At(fmt.Sprintf("%s: line %d", name, line))
+	}
+	for r := newReader(body, h.delimiter); ; {
+		cells, err := r.Read()
+		if errors.Is(err, io.EOF) {
+			return t, nil
+		}
+		if parse, ok := errors.AsType[*csv.ParseError](err); ok {
+			return nil, bad(h.line+parse.StartLine, fmt.Errorf(`%w; put the cell in quotes and write each " in it as ""`, parse.Err))
+		}
+		line, _ := r.FieldPos(0)
+		line += h.line
+		if h.skips(cells) {
+			continue
+		}
+		b, err := h.buffer(cells)
+		if err != nil {
+			return nil, bad(line, err)
+		}
+		id := h.cell(cells, idColumn)
+		if h.at[idColumn] < 0 {
+			id = strconv.Itoa(len(t.IDs))
+		}
+		if id == "" {
+			return nil, bad(line, errors.New("the id is empty"))
+		}
+		if first, taken := lineOf[id]; taken {
+			return nil, bad(line, fmt.Errorf("the id %.80q is already on line %d; give each buffer its own", id, first))
+		}
+		lineOf[id] = int32(line)
+		t.IDs, t.Lines, t.Buffers = append(t.IDs, id), append(t.Lines, int32(line)), append(t.Buffers, b)
+	}
+}
+
+func newReader(text []byte, delimiter rune) *csv.Reader {
+	r := csv.NewReader(bytes.NewReader(text))
+	r.Comma, r.FieldsPerRecord, r.ReuseRecord, r.TrimLeadingSpace = delimiter, -1, true, delimiter != '\t'
+	return r
+}
+
+func isBlank(cell string) bool { return strings.TrimSpace(cell) == "" }
+
+// skips reports whether a row is empty, a comment or the header again.
+func (h *header) skips(cells []string) bool {
+	if strings.HasPrefix(cells[0], "#") {
+		_, err := h.buffer(cells)
+		return err != nil && !strings.ContainsAny(h.cell(cells, sizeColumn), "0123456789")
+	}
+	return !slices.ContainsFunc(cells, func(cell string) bool { return !isBlank(cell) }) || slices.Equal(cells, h.cells)
+}
+
+// cell is empty if the file lacks the column or the row stops short of it.
+func (h *header) cell(cells []string, c column) string {
+	if i := h.at[c]; i >= 0 && i < len(cells) {
+		return strings.TrimSpace(cells[i])
+	}
+	return ""
+}
+
+func (h *header) buffer(cells []string) (b planner.Buffer, err error) {
+	for i := h.width; i < len(cells); i++ {
+		if !isBlank(cells[i]) {
+			return b, fmt.Errorf("it has %d cells and the header has %d; put a cell that holds %q in quotes", len(cells), h.width, h.delimiter)
+		}
+	}
+	into := [...]*int64{lowerColumn: &b.Start, upperColumn: &b.End, sizeColumn: &b.Size, alignmentColumn: &b.Align, offsetColumn: &b.Offset}
+	for c := lowerColumn; c <= offsetColumn; c++ {
+		cell := h.cell(cells, c)
+		if cell == "" && c > sizeColumn {
+			continue
+		}
+		if *into[c], err = h.number(cell, c >= sizeColumn); err != nil {
+			return b, fmt.Errorf("%s %w", c, err)
+		}
+		b.Fixed = c == offsetColumn
+	}
+	if h.inclusive {
+		b.End++
+	}
+	if b.Gaps, err = h.gaps(h.cell(cells, gapsColumn)); err != nil {
+		return b, err
+	}
+	return b, b.Validate()
+}
+
+// gaps reads "3-5 8-9".
+func (h *header) gaps(cell string) (gaps []planner.Span, err error) {
+	for word := range strings.FieldsSeq(cell) {
+		if strings.Contains(word, "@") {
+			return nil, fmt.Errorf("the gap %.40q keeps a window of the buffer, which is not supported; remove that gap to keep all of it", word)
+		}
+		from, to, _ := strings.Cut(word[1:], "-")
+		start, startErr := strconv.ParseInt(word[:1]+from, 10, 64)
+		end, endErr := strconv.ParseInt(to, 10, 64)
+		if startErr != nil || endErr != nil {
+			return nil, fmt.Errorf("the gap %.40q is not LOWER-UPPER, as in 3-5", word)
+		}
+		if h.inclusive {
+			end++
+		}
+		gaps = append(gaps, planner.Span{Start: start, End: end})
+	}
+	return gaps, nil
+}
