@@ -32,7 +32,10 @@ func (s *search) descend(changed run) (conflict run, ok bool) {
 // choose rests slab i on the valley's floor, or else bans it from there.
 func (s *search) choose(valley run, i int32, kind move) (run, bool) {
 	b, height := &s.slabs[i], s.floor[valley.lo]
-	conflict, touched, ok := s.place(i, kind)
+	conflict, touched, ok := run{0, s.problem.sections}, b.run, false
+	if kind != guess || !s.floats(i, height) {
+		conflict, touched, ok = s.place(i, kind)
+	}
 	switch {
 	case ok || s.cutShort() || !s.involves(conflict, touched):
 		return conflict, ok
@@ -48,9 +51,16 @@ func (s *search) choose(valley run, i int32, kind move) (run, bool) {
 			s.ban(j, height)
 		}
 	}
-	other, ok := s.descend(b.run)
+	banned := b.run
+	for j := b.sibling; j != i && b.align == 1; j = s.slabs[j].sibling {
+		if s.floor[s.slabs[j].lo] == height {
+			s.ban(j, height)
+			banned = banned.hull(s.slabs[j].run)
+		}
+	}
+	other, ok := s.descend(banned)
 	s.unban(mark)
-	if s.involves(other, b.run) {
+	if s.involves(other, banned) {
 		other = other.hull(conflict)
 	}
 	return other, ok
@@ -115,7 +125,10 @@ func (s *search) raise(valley run, hasLinks bool) (run, bool) {
 	}
 	mark := len(s.bans)
 	for _, i := range s.unplacedWithin(valley) {
-		if s.uses(ruleSupport) && s.slabs[i].sibling == i {
+		if s.slabs[i].sibling != i {
+			i = s.afloat(i)
+		}
+		if s.uses(ruleSupport) {
 			s.ban(i, rim)
 		}
 	}

@@ -25,14 +25,15 @@ const none = -1
 type rule uint
 
 const (
-	ruleBackjump rule = 1 << iota // undo a choice without trying others if the failure lay elsewhere in time
-	ruleBasin                     // the items within a hollow and the slack must be enough to fill it
-	ruleChain                     // items and affordable waste must tile a valley's floor from end to end
-	ruleSupport                   // no item rests on waste alone
-	ruleFiller                    // no waste has room for an unplaced item
-	ruleSpanning                  // an item that spans all that is left of its stretch goes first
-	ruleSwap                      // items of one lifetime are tried in one order only
-	rulePeel                      // items that span a whole block are set aside before any search
+	ruleBackjump  rule = 1 << iota // undo a choice without trying others if the failure lay elsewhere in time
+	ruleBasin                      // the items within a hollow and the slack must be enough to fill it
+	ruleChain                      // items and affordable waste must tile a valley's floor from end to end
+	ruleSupport                    // no item rests on waste alone
+	ruleFiller                     // no waste has room for an unplaced item
+	ruleSpanning                   // an item that spans all that is left of its stretch goes first
+	ruleSwap                       // items of one lifetime are tried in one order only
+	ruleCloseGaps                  // a gap that nothing can use is closed
+	rulePeel                       // items that span a whole block are set aside before any search
 	ruleEnd
 )
 
@@ -75,7 +76,7 @@ type search struct {
 	floor, slack []int64  // by section
 	crossing     []int32  // by section: unplaced slabs alive in it and in the one before
 	unplaced     []uint64 // a bit for each slab
-	banned       []int64  // by slab: a floor height on which it leads nowhere
+	banned       []int64  // by slab: a floor height on which it leads nowhere; see also afloat
 	offset       []int64
 	pinned       []int32 // slabs that have a pin
 	bans         []ban   // undo trail
@@ -100,11 +101,14 @@ type search struct {
 
 func newSearch(j *job, p *problem) *search {
 	s := &search{job: j, problem: p, rng: rand.New(rand.NewPCG(uint64(len(p.items)), 1))}
+	if j.uses(ruleCloseGaps) {
+		j.spent += p.closeGaps()
+	}
 	s.cutSlabs()
 	n, m := len(s.slabs), int(p.sections)
 	s.firstAt, s.crossing = make([]int32, m+1), make([]int32, m+1)
 	s.load, s.floor, s.slack, s.trouble = make([]int64, m+1), make([]int64, m), make([]int64, m), make([]int64, m)
-	s.unplaced, s.banned, s.offset = make([]uint64, n/64+1), make([]int64, n), make([]int64, n)
+	s.unplaced, s.banned, s.offset = make([]uint64, n/64+1), make([]int64, 2*n), make([]int64, n)
 	s.priority, s.blamed = make([]int32, n), make([]int32, n)
 	s.sums, s.fromLeft, s.toRight = make([]int64, m+1), make([]int32, m+1), make([]int32, m+1)
 	s.valleys = newValleyQueue(m)
@@ -220,7 +224,7 @@ func (s *search) reset() bool {
 		it := &s.problem.items[b.item]
 		ceiling = max(ceiling, (s.capacity+b.size-it.size)/s.grain*s.grain)
 		s.unplaced[i>>6] |= 1 << (i & 63)
-		s.banned[i] = none
+		s.banned[i], s.banned[s.afloat(int32(i))] = none, none
 		s.crossing[b.lo+1]++
 		s.crossing[b.hi]--
 		if b.pin = it.fixed; b.pin != notFixed {
