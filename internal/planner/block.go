@@ -37,14 +37,7 @@ func (j *job) divide(whole problem, offsets []int64) (blocks []*block) {
 		pending = pending[:len(pending)-1]
 		count, base := len(b.items), b.base
 		if visits -= count; visits > 0 && j.uses(rulePeel) && !slices.ContainsFunc(b.items, isTiedToAddresses) {
-			b.items = slices.DeleteFunc(b.items, func(it item) bool {
-				spans := it.run == run{0, b.sections} && it.pieces == nil
-				if spans {
-					offsets[it.id] = base
-					base += it.size
-				}
-				return spans
-			})
+			base = b.peel(offsets)
 		}
 		if len(b.items) == count {
 			blocks = append(blocks, b)
@@ -53,6 +46,25 @@ func (j *job) divide(whole problem, offsets []int64) (blocks []*block) {
 		}
 	}
 	return blocks
+}
+
+// peel takes out the items that span the block and stacks them on its base, largest first. It returns their top.
+func (b *block) peel(offsets []int64) int64 {
+	spans := func(it item) bool { return it.run == run{0, b.sections} && it.pieces == nil }
+	var stack []int32
+	for i := 0; i < len(b.items) && b.items[i].lo == 0; i++ {
+		if spans(b.items[i]) {
+			stack = append(stack, int32(i))
+		}
+	}
+	sortByKey(stack, func(i int32) int64 { return -b.items[i].size })
+	top := b.base
+	for _, i := range stack {
+		offsets[b.items[i].id] = top
+		top += b.items[i].size
+	}
+	b.items = slices.DeleteFunc(b.items, spans)
+	return top
 }
 
 func isTiedToAddresses(it item) bool { return it.align > 1 || it.fixed != notFixed }

@@ -61,8 +61,21 @@ func (j *job) stopped() bool {
 	return j.halted
 }
 
+// raiseBound counts the items that need bytes of their own though they are never all alive at once.
+func (j *job) raiseBound() {
+	for _, b := range j.blocks {
+		if b.top() > j.bound && j.uses(ruleClique) && !j.stopped() {
+			weight, work := b.heaviestClique(j.bound - b.base)
+			j.bound, j.spent = b.base+weight, j.spent+work
+		}
+	}
+}
+
 // reach searches until the packing fits capacity or cannot.
 func (j *job) reach(capacity int64) {
+	if j.height > capacity {
+		j.raiseBound()
+	}
 	for slice := int64(firstSlice); j.bound <= capacity && capacity < j.height && !j.stopped(); slice *= 2 {
 		j.attempt(capacity, slice)
 	}
@@ -70,6 +83,7 @@ func (j *job) reach(capacity int64) {
 
 // minimise alternates between the bound, which most problems reach, and heights a step below the best so far.
 func (j *job) minimise() {
+	j.raiseBound()
 	open := func() bool { return j.bound < j.height && !j.stopped() }
 	var step int64
 	for slice := int64(firstSlice); open(); slice += slice / 2 {

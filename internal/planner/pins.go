@@ -1,7 +1,5 @@
 package planner
 
-import "slices"
-
 // A slab is pinned when its item is fixed, or when another slab of its item has been placed. It waits until the floor
 // reaches its pin; until then, whatever goes beneath it must end at or below the pin.
 
@@ -79,44 +77,3 @@ func (s *search) floats(i int32, height int64) bool {
 
 // afloat is the entry of s.banned that holds the height to which the ground under a slab with siblings was raised.
 func (s *search) afloat(i int32) int32 { return i + int32(len(s.slabs)) }
-
-// closeWork limits closeGaps.
-const closeWork = 10e6
-
-// closeGaps keeps each item alive wherever that makes it meet nothing new. The same packings stay valid, but loads
-// rise: three items that meet in pairs, each pair at its own time, come to share a section.
-func (p *problem) closeGaps() (work int64) {
-	var one [1]run
-	var strangers []run
-	for i := 0; i < len(p.items) && work < closeWork; i++ {
-		it := &p.items[i]
-		if it.pieces == nil {
-			continue
-		}
-		strangers = strangers[:0]
-		for j := 0; j < len(p.items) && p.items[j].lo < it.hi; j++ {
-			other := &p.items[j]
-			if work++; other.run.meets(it.run) {
-				work += int64(len(it.pieces) + len(other.pieces))
-				if !other.meets(it) {
-					strangers = append(strangers, other.alive(&one)...)
-				}
-			}
-		}
-		slices.SortFunc(strangers, func(a, b run) int { return int(a.lo - b.lo) })
-		var pieces []run
-		from := it.lo
-		for _, r := range strangers {
-			if from < r.lo && r.lo < it.hi {
-				pieces = append(pieces, run{from, r.lo})
-			}
-			if r.lo < it.hi {
-				from = max(from, r.hi)
-			}
-		}
-		if it.pieces = nil; len(pieces) > 0 {
-			it.pieces = append(pieces, run{from, it.hi})
-		}
-	}
-	return work
-}

@@ -33,6 +33,7 @@ const (
 	ruleSpanning                   // an item that spans all that is left of its stretch goes first
 	ruleSwap                       // items of one lifetime are tried in one order only
 	ruleCloseGaps                  // a gap that nothing can use is closed
+	ruleClique                     // items that all meet each other need the sum of their sizes
 	rulePeel                       // items that span a whole block are set aside before any search
 	ruleEnd
 )

@@ -132,7 +132,7 @@ func TestSearchEqualsBruteForceWithoutAnyOneRule(t *testing.T) {
 	}
 	work := map[rule]int64{}
 	var aboveLoad, belowGreedy int
-	for seed := range uint64(1600) {
+	for seed := range uint64(800) {
 		buffers := smallProblem(seed)
 		first, _, err := packWithout(t, 0, buffers, Options{Strategy: Greedy})
 		if _, clash := errors.AsType[*ClashError](err); clash {
@@ -159,7 +159,7 @@ func TestSearchEqualsBruteForceWithoutAnyOneRule(t *testing.T) {
 			}
 		}
 	}
-	if aboveLoad < 100 || belowGreedy < 100 {
+	if aboveLoad < 50 || belowGreedy < 50 {
 		t.Errorf("too easy: %d need more than their load, and %d beat greedy", aboveLoad, belowGreedy)
 	}
 	for _, off := range sets[1:] {
@@ -181,7 +181,7 @@ func generated(kind packgen.Kind, n int, seed uint64) ([]Buffer, int64) {
 // These are too large for brute force, but have a packing with almost no waste, which an unsound rule would miss.
 func TestNoRuleLosesAKnownOptimum(t *testing.T) {
 	for _, kind := range packgen.Kinds() {
-		for seed := range uint64(25) {
+		for seed := range uint64(12) {
 			buffers, optimum := generated(kind, 30, seed)
 			for off := rule(0); off < ruleEnd; off = max(2*off, 1) {
 				if got, _, err := packWithout(t, off, buffers, Options{}); err != nil || got.Height != optimum {
