@@ -7,9 +7,9 @@ import (
 
 // Budgets are in units of work: about one visit to an item or a section.
 const (
-	quickBudget    = 250e6
-	thoroughBudget = 1500e6
-	capacityBudget = 15000e6
+	quickBudget    = 200e6
+	thoroughBudget = 1200e6
+	capacityBudget = 12000e6
 	firstSlice     = 1e6
 	pollEvery      = 1e6
 	// A huge input spends its time on being read and packed greedily, so each item takes this much from the budget.
