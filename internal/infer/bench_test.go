@@ -1,13 +1,10 @@
 package infer_test
 
 import (
-	"path/filepath"
-	"strings"
 	"testing"
 
 	"memplan/internal/infer"
 	"memplan/internal/ir"
-	"memplan/internal/onnxload"
 	"memplan/internal/onnxtext"
 )
 
@@ -24,19 +21,13 @@ func benchmark(b *testing.B, name string, m *ir.Model, bound dims) {
 
 // BenchmarkModels sizes each model with every free dimension in 1..256.
 func BenchmarkModels(b *testing.B) {
-	paths, _ := filepath.Glob("../../testdata/models/*.onnx")
-	for _, path := range paths {
-		file, err := onnxload.Open(path)
-		if err != nil {
-			b.Fatal(err)
-		}
+	eachModel(b, func(name string, m *ir.Model) {
 		bound := dims{}
-		for _, name := range infer.FreeDims(file.Model) {
-			bound[name] = between(1, 256)
+		for _, dim := range infer.FreeDims(m) {
+			bound[dim] = between(1, 256)
 		}
-		benchmark(b, strings.TrimSuffix(filepath.Base(path), ".onnx"), file.Model, bound)
-		_ = file.Close() // it was only read
-	}
+		benchmark(b, name, m, bound)
+	})
 }
 
 func BenchmarkLoops(b *testing.B) {

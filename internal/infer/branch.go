@@ -56,9 +56,12 @@ func (e *engine) branch(n *ir.Node) ([]*shape.Info, *diag.Diagnostic) {
 	return a, nil
 }
 
+// isInvalid reports whether err proves that some node cannot run on its inputs.
+func isInvalid(err *diag.Diagnostic) bool { return err != nil && err.Code == diag.InvalidModel }
+
 // ruleOut skips a branch that cannot run on these shapes, if that is what err says.
 func (e *engine) ruleOut(branch ir.GraphID, err *diag.Diagnostic) bool {
-	if err.Code != diag.InvalidModel {
+	if !isInvalid(err) {
 		return false
 	}
 	e.graphs[branch] = graphState{invalid: err}

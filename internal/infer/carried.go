@@ -46,28 +46,37 @@ func (f *form) sizes() int {
 	return len(f.like.Dims)
 }
 
-// numbers takes the numbers out of a value that f admits.
+// numbers takes the numbers that f follows out of a value. Those that it lacks may be anything.
 func (e *engine) numbers(f *form, info *shape.Info) []sym.Expr {
+	numbers := make([]sym.Expr, 0, f.sizes()+f.followed)
+	fill := func(length int, least int64) {
+		for len(numbers) < length {
+			numbers = append(numbers, e.Fresh(least, sym.Inf))
+		}
+	}
 	switch {
 	case info.Presence == shape.Absent:
-		return make([]sym.Expr, f.sizes())
-	case f.like.Seq != nil:
-		return []sym.Expr{info.Seq.Len, info.Seq.Total}
-	}
-	numbers := slices.Clone(info.Dims[:len(f.like.Dims)])
-	if f.counted {
-		count, counted := info.Elements()
-		if !counted {
-			count = e.Fresh(0, sym.Inf)
+		numbers = numbers[:f.sizes()]
+	case f.like.Seq != nil && info.Seq != nil:
+		numbers = append(numbers, info.Seq.Len, info.Seq.Total)
+	case f.like.Seq == nil:
+		if len(info.Dims) == len(f.like.Dims) {
+			numbers = append(numbers, info.Dims...)
 		}
-		numbers = append(numbers, count)
+		fill(len(f.like.Dims), 0)
+		if count, counted := info.Elements(); counted && f.counted {
+			numbers = append(numbers, count)
+		}
 	}
+	fill(f.sizes(), 0)
 	if f.followed > 0 {
-		elems, _, _ := e.Elems(info.Data)
-		for _, elem := range elems {
-			numbers = append(numbers, elem.Int)
+		if elems, _, _ := e.Elems(info.Data); len(elems) == f.followed {
+			for _, elem := range elems {
+				numbers = append(numbers, elem.Int)
+			}
 		}
 	}
+	fill(cap(numbers), -sym.Inf)
 	return numbers
 }
 

@@ -74,7 +74,7 @@ func (e *engine) noRule(n *ir.Node) *diag.Diagnostic {
 		if n.Domain != "" {
 			name = n.Domain + "." + n.Op
 		}
-		stored := "the file does not store the whole shape of its result"
+		stored := "the shape of its result is not stored in full"
 		if !e.trustDeclared {
 			stored = "the file's stored shapes do not match these inputs"
 		}

@@ -58,6 +58,7 @@ func solve(m *ir.Model, in *inputs) (*shape.Result, *diag.Diagnostic) {
 const (
 	baseBudget    = 200_000
 	budgetPerNode = 8
+	walkCost      = 16 // of starting on a graph again and of judging what came out
 )
 
 // engine is one walk over a model.

@@ -109,7 +109,7 @@ func (r *repetition) run(starts sym.Expr) (*outcome, *diag.Diagnostic) {
 	}
 	out, err := r.repeat()
 	if err != nil {
-		if err.Code != diag.InvalidModel || !r.most.Is(0) {
+		if !isInvalid(err) || !r.most.Is(0) {
 			return nil, err
 		}
 		out = r.neverRuns()
@@ -157,6 +157,7 @@ func (r *repetition) repeat() (*outcome, *diag.Diagnostic) {
 
 // trip walks the body once.
 func (r *repetition) trip(number sym.Expr, carried []*shape.Info) (step, *diag.Diagnostic) {
+	r.work += walkCost
 	results, err := r.enter(r.body, r.inputs(number, carried))
 	if err != nil {
 		return step{}, err

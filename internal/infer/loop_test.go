@@ -5,6 +5,10 @@ import (
 	"strings"
 	"testing"
 
+	"memplan/internal/diag"
+	"memplan/internal/infer"
+	"memplan/internal/onnxload"
+	"memplan/internal/onnxtext"
 	"memplan/internal/plan"
 )
 
@@ -95,4 +99,53 @@ func TestDeepLoopsDoNotMultiplyTheirWalks(t *testing.T) {
 		{name: "one trip each", model: nested(50), want: expect{"t0": "[4]", "t50": "[4]"}},
 		{name: "many trips each", model: strings.ReplaceAll(nested(50), "Loop(1,", "Loop(1000,"), want: expect{"t0": "[4]", "t50": "[4]"}},
 	})
+}
+
+// Control flow of the wrong form must end in a result or a message.
+func TestMalformedControlFlow(t *testing.T) {
+	const header = "input x float32[3, 2], c bool[], u, s seq(float32), o optional(seq(int64[])), m map(int64, float32[])\n"
+	const passOn = "body={ input i, go, a; output go, a, a }"
+	texts := []string{
+		"y = If(then_branch={ output x }, else_branch={ output x })",
+		"y = If(_, then_branch={ output x }, else_branch={ output x })",
+		"y = local.F(x); z = If(c, then_branch={ output y }, else_branch={ output x })\nfunc local.F(a) -> (a) { b = Relu(a) }",
+		"y, z = Loop(3, c, _, " + passOn + ")",
+		"y = Scan(x, x, x, num_scan_inputs=1, body={ input a, b, e; output a })",
+		"y = Scan(x, num_scan_inputs=5, body={ input e; output e })",
+		"y = Scan(x, num_scan_inputs=1, scan_input_axes=[7], body={ input e; output e })",
+		"opset 8; y = Scan(x, num_scan_inputs=1, body={ input e; output e })",
+		"opset 8; y = Scan(_, c, num_scan_inputs=1, body={ input e; output e })",
+		"y = SequenceMap(s, body={ input a, b; output a })",
+	}
+	values := []string{"x", "c", "u", "s", "o", "m"}
+	for _, a := range values {
+		for _, b := range values {
+			for _, form := range []string{
+				"y = If(A, then_branch={ output A }, else_branch={ output B }); z = Identity(y)",
+				"y, z = Loop(A, B, A, " + passOn + ")",
+				"y, z = Loop(3, c, A, body={ input i, go, a; output B, B, a }); w = SequenceAt(y, 0)",
+				"y, z = Loop(_, c, A, body={ input i, go, a; n = SequenceInsert(a, B); output c, n, B }); w = ConcatFromSequence(y, axis=0)",
+				"y, z = Scan(A, B, num_scan_inputs=1, body={ input a, e; output e, a })",
+				"y = SequenceMap(A, B, body={ input a, b; output b })",
+			} {
+				texts = append(texts, strings.NewReplacer("(A", "("+a, " A", " "+a, " B", " "+b).Replace(form))
+			}
+		}
+	}
+	for _, text := range texts {
+		file, err := onnxload.FromBytes(onnxtext.Bytes(t, header+text+"\noutput y"), "")
+		if err == nil {
+			func() {
+				defer func() {
+					if r := recover(); r != nil {
+						t.Errorf("%s: %v", text, r)
+					}
+				}()
+				_, err = infer.Run(file.Model, infer.Binding{})
+			}()
+		}
+		if code := diag.CodeOf(err); err != nil && (code == "" || code == diag.RuleFault) {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
 }

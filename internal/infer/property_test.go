@@ -3,12 +3,15 @@ package infer_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"memplan/internal/infer"
 	"memplan/internal/ir"
+	"memplan/internal/onnxload"
 	"memplan/internal/onnxtext"
+	"memplan/internal/plan"
 	"memplan/internal/shape"
 )
 
@@ -97,5 +100,53 @@ func TestLoopsAndRangesHoldEveryRun(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestRangesOfRealModelsHoldEveryValueTightly(t *testing.T) {
+	const most = 96
+	rng := rand.New(rand.NewPCG(1, 2))
+	eachModel(t, func(name string, m *ir.Model) {
+		bind := func(value func() plan.Range) infer.Binding {
+			b := infer.Binding{Dims: dims{}, Options: plan.Options{MaxTrips: new(int64(9))}}
+			for _, dim := range infer.FreeDims(m) {
+				b.Dims[dim] = value()
+			}
+			return b
+		}
+		wide := mustRun(t, name, m, bind(func() plan.Range { return between(1, most) }))
+		for range 8 {
+			b, at := bind(func() plan.Range { return is(1 + rng.Int64N(most)) }), map[string]int64{}
+			for dim, r := range b.Dims {
+				at[dim] = r.Max
+			}
+			if single, err := infer.Run(m, b); err == nil {
+				for v := range m.Values {
+					requireHolds(t, name, wide, v, single, v, at)
+				}
+			}
+		}
+		top, err := infer.Run(m, bind(func() plan.Range { return is(most) }))
+		for v := range m.Values {
+			if err == nil && top.Infos[v] != nil && (wide.Sizes[v].Certainty == shape.Unknown || wide.Sizes[v].Bytes > 2*top.Sizes[v].Bytes) {
+				t.Errorf("%s: %s is %s over the range and %s at its top", name, m.Values[v].Name, spell(wide, v), spell(top, v))
+			}
+		}
+	})
+}
+
+func eachModel(tb testing.TB, visit func(name string, m *ir.Model)) {
+	tb.Helper()
+	paths, err := filepath.Glob("../../testdata/models/*.onnx")
+	if err != nil || len(paths) == 0 {
+		tb.Fatalf("no models in testdata: %v", err)
+	}
+	for _, path := range paths {
+		file, err := onnxload.Open(path)
+		if err != nil {
+			tb.Fatal(err)
+		}
+		visit(strings.TrimSuffix(filepath.Base(path), ".onnx"), file.Model)
+		_ = file.Close() // it was only read
 	}
 }

@@ -115,7 +115,7 @@ func (e *engine) unknownSizes(r *shape.Result) []*diag.Diagnostic {
 			seen[cause] = true
 			warnings = append(warnings, cause)
 			if cause.Hint == "" && !slices.Contains(e.Unread, cause) {
-				cause.Try("give its shape, with a range where it varies, as in %s", tensorFlag(e.Model.Values[v].Name, info))
+				cause.Hint = "give its shape, with a range where it varies, as in " + tensorFlag(e.Model.Values[v].Name, info)
 			}
 		}
 	}

@@ -60,7 +60,7 @@ func (p peaks) size(info *shape.Info) (shape.Size, bool) {
 	}
 	count, _ := info.Elements()
 	if info.Unbounded() {
-		return shape.Size{}, info.DType == ir.Undefined || !info.Ranked || !limited(info.Dims)
+		return shape.Size{}, !overflows(info)
 	}
 	most := p.of(count)
 	bytes, ok := packedBytes(most, info.DType.Bits())
@@ -73,9 +73,9 @@ func (p peaks) size(info *shape.Info) (shape.Size, bool) {
 	return shape.Size{Bytes: bytes, Certainty: shape.Bound}, true
 }
 
-// limited reports whether the inputs alone give every dimension a limit.
-func limited(dims []sym.Expr) bool {
-	return !slices.ContainsFunc(dims, func(d sym.Expr) bool { return d.Serial() > 0 || !bounded(d) })
+// overflows reports whether a tensor without a bound lacks one only because the inputs make it too large.
+func overflows(info *shape.Info) bool {
+	return info.DType != ir.Undefined && info.Ranked && !slices.ContainsFunc(info.Dims, func(d sym.Expr) bool { return d.Serial() > 0 || !bounded(d) })
 }
 
 func packedBytes(elements, bits int64) (int64, bool) {

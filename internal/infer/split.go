@@ -71,7 +71,7 @@ func (in *inputs) independentDims() (all box, ranged []string) {
 func (e *engine) unknowns() int {
 	count := 0
 	for v := range e.inOrder(ir.MainGraph) {
-		if info := e.infos[v]; info.Cause != nil && info.Unbounded() {
+		if info := e.infos[v]; info.Cause != nil && info.Unbounded() && !overflows(info) {
 			count++
 		}
 	}
@@ -83,6 +83,7 @@ func (e *engine) surveyPieces(all box, ranged []string, open int) *survey {
 	binding, deadline := e.in.Binding, e.work+splitBudget
 	try := func(dims box) (err *diag.Diagnostic) {
 		binding.Dims = dims
+		e.work += walkCost
 		e.budget = min(e.work+baseBudget, deadline)
 		if e.in, err = bind(e.Model, binding); err != nil {
 			return err
@@ -106,7 +107,7 @@ func (e *engine) surveyPieces(all box, ranged []string, open int) *survey {
 			e.work += (e.work - before) * (rangeCost - 1)
 		}
 		switch {
-		case e.work > deadline || err != nil && err.Code != diag.InvalidModel:
+		case e.work > deadline || err != nil && !isInvalid(err):
 			return nil
 		case err != nil: // the model cannot run anywhere in this piece
 		case smaller != nil && e.unknowns() > unavoidable:

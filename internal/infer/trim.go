@@ -3,7 +3,6 @@ package infer
 import (
 	"slices"
 
-	"memplan/internal/diag"
 	"memplan/internal/ir"
 )
 
@@ -25,7 +24,7 @@ func trimmed(m *ir.Model, in *inputs) *inputs {
 			err = e.run()
 			work += e.work
 		}
-		return err != nil && err.Code == diag.InvalidModel
+		return isInvalid(err)
 	}
 	if len(ranged) == 0 || !invalid(all.corner(bottom)) || invalid(all.corner(top)) {
 		return in

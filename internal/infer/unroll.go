@@ -36,11 +36,11 @@ func (r *repetition) unroll(trips shape.Range, vague bool, tripCost int) (*outco
 	}
 	for done := int64(1); ; done++ {
 		s, err := r.trip(sym.Int(done-1), carried)
-		if err != nil && (out == nil || done == 1 || err.Code != diag.InvalidModel) {
-			return nil, err
+		if out != nil && done > 1 && isInvalid(err) {
+			break // a valid run has left the loop by now
 		}
 		if err != nil {
-			break // a valid run has left the loop by now
+			return nil, err
 		}
 		r.absorb(walked, r.body)
 		carried, stacked = s.carried, r.joinStacked(stacked, s.stacked)

@@ -87,3 +87,31 @@ func TestExpressionsAgreeWithPlainArithmetic(t *testing.T) {
 		}
 	}
 }
+
+func TestReplacingACounter(t *testing.T) {
+	trip, n := Counter(1, 99), Var("n", 1, 50)
+	got, ok := Min(trip.Scale(2), n.Scale(3)).Add(trip.FloorDiv(Int(2))).Replace(trip, n)
+	if want := "2*n + n/2"; !ok || got.String() != want {
+		t.Errorf("got %s (%v), want %s", got, ok, want)
+	}
+}
+
+func TestFirstZero(t *testing.T) {
+	trip, flag := Counter(1, Inf), Anon(2, 0, 1)
+	early := IsLess(trip, Int(1e9))
+	for _, c := range []struct {
+		e             Expr
+		maybe, surely int64
+	}{
+		{Int(1), Inf, Inf},
+		{flag, 0, Inf},
+		{early, 1e9, 1e9},
+		{early.Mul(flag), 0, 1e9},
+		{IsLess(trip, Var("n", 5, 1e6)), 5, 1e6},
+		{Int(1).Sub(IsEqual(trip, Int(77))), 77, 77},
+	} {
+		if maybe, surely := c.e.FirstZero(trip); maybe != c.maybe || surely != c.surely {
+			t.Errorf("%s: got %d and %d, want %d and %d", c.e, maybe, surely, c.maybe, c.surely)
+		}
+	}
+}
