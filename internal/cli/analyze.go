@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -42,6 +43,9 @@ MODEL is an ONNX file, a saved JSON plan, or - for stdin. Weight files may be ab
 		p, misfit := a.loadPlan(args[0], flags)
 		if p == nil {
 			return misfit
+		}
+		if out.format == report.Buffers && len(p.AssumedDims) > 0 { // the one format with no room to say so
+			a.say("note", "these dimensions were not given, and are taken as 1: "+strings.Join(p.AssumedDims, ", "))
 		}
 		err := a.write(out, func(w io.Writer) error { return report.Write(w, p, out.format, options) })
 		return cmp.Or(err, misfit, statusOf(p))

@@ -29,6 +29,7 @@ const (
 	Trace    Format = "trace"
 	Markdown Format = "markdown"
 	CSV      Format = "csv"
+	Buffers  Format = "buffers"
 	C        Format = "c"
 )
 
@@ -57,6 +58,7 @@ func formatTable() []formatRow {
 		{Trace, []string{".trace", ".trace.json"}, func(w io.Writer, p *plan.Plan, _ Options) error { return trace.Write(w, p) }},
 		{Markdown, []string{".md", ".markdown"}, writeMarkdown},
 		{CSV, []string{".csv"}, writeCSV},
+		{Buffers, []string{".buffers.csv"}, writeBuffers},
 		{C, []string{".h", ".hpp"}, writeHeader},
 	}
 }
