@@ -75,28 +75,45 @@ func mustRun(t *testing.T, text string, m *ir.Model, b infer.Binding) *shape.Res
 
 // A loop under a range must hold what its body gives when written out trip by trip, at each single value.
 func TestLoopsAndRangesHoldEveryRun(t *testing.T) {
-	const header, most = "input x float32[n, 2], flag bool[]; t0 = Relu(x)\n", 5
-	for seed := range uint64(120) {
+	const header, most = "input x float32[n, 2], flag bool[]; t0 = Relu(x); rows = Shape(x, end=1)\n", 5
+	for seed := range uint64(150) {
 		chain := func(in, out, trip string) string { return rowChain(rand.New(rand.NewPCG(seed, 1)), in, out, trip) }
-		trips := int(seed % 7)
-		text := header + fmt.Sprintf("y = Loop(%d, true, t0, body={ input i int64[], go bool[], acc; %s; output go, next }); output y", trips, chain("acc", "next", "i"))
+		// The loop ends after a fixed number of trips or after n, and may end once its result is full.
+		fixed, full := int64(seed%7), []int64{1 << 40, 14}[seed%2]
+		limit := fmt.Sprint(fixed)
+		if fixed > most {
+			limit = "rows"
+		}
+		text := header + fmt.Sprintf(`y = Loop(%s, true, t0, body={ input i int64[], go bool[], acc
+			%s; size = Size(next); more = Less(size, %d); output more, next }); output y`, limit, chain("acc", "next", "i"), full)
 		flat := header
-		for i := range trips {
+		for i := range most {
 			flat += chain(fmt.Sprint("t", i), fmt.Sprint("t", i+1), fmt.Sprint(i)) + "\n"
 		}
 		loop, written := onnxtext.Model(t, text), onnxtext.Model(t, flat+"output t0")
+		after := func(trips int64) int { return valueNamed(t, written, fmt.Sprint("t", trips)) }
 		ranged := infer.Binding{Dims: dims{"n": between(0, most)}}
 		results := []*shape.Result{mustRun(t, text, loop, ranged), infer.RunWithoutUnrolling(loop, ranged)}
 		for n := range int64(most + 1) {
-			single := infer.Binding{Dims: dims{"n": is(n)}}
-			single.Options.Values = lists{"flag": {n % 2}}
-			truth, at := mustRun(t, flat, written, single), map[string]int64{"n": n}
+			single := infer.Binding{Dims: dims{"n": is(n)}, Options: plan.Options{Values: lists{"flag": {n % 2}}}}
+			truth, at, what := mustRun(t, flat, written, single), map[string]int64{"n": n}, fmt.Sprintf("n=%d in\n%s", n, text)
+			trips := fixed
+			if fixed > most {
+				trips = n
+			}
+			for i := trips - 1; i > 0; i-- {
+				if truth.Sizes[after(i)].Bytes >= 4*full {
+					trips = i
+				}
+			}
 			for _, r := range append(results, mustRun(t, text, loop, single), infer.RunWithoutUnrolling(loop, single)) {
-				what := fmt.Sprintf("n=%d in\n%s", n, text)
-				requireHolds(t, what, r, valueNamed(t, loop, "y"), truth, valueNamed(t, written, fmt.Sprint("t", trips)), at)
+				if said := r.Trips[loop.Values[valueNamed(t, loop, "y")].Node]; trips < said.Lo || trips > said.Hi {
+					t.Fatalf("%d trips are not in %v: %s", trips, said, what)
+				}
+				requireHolds(t, what, r, valueNamed(t, loop, "y"), truth, after(trips), at)
 				for i := range trips {
-					requireHolds(t, what, r, valueNamed(t, loop, "acc"), truth, valueNamed(t, written, fmt.Sprint("t", i)), at)
-					requireHolds(t, what, r, valueNamed(t, loop, "next"), truth, valueNamed(t, written, fmt.Sprint("t", i+1)), at)
+					requireHolds(t, what, r, valueNamed(t, loop, "acc"), truth, after(i), at)
+					requireHolds(t, what, r, valueNamed(t, loop, "next"), truth, after(i+1), at)
 				}
 			}
 		}
