@@ -1,11 +1,12 @@
 GO      ?= go
 LINT    ?= golangci-lint
+PYTHON  ?= python3
 SHARED  ?= ../shared
 FUZZTIME ?= 20s
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 LDFLAGS := -s -w -X memplan/internal/cli.version=$(VERSION)
 
-.PHONY: build run picture test lint fuzz conformance dist clean
+.PHONY: build run picture test lint fuzz bench conformance dist clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '$(LDFLAGS)' -o bin/memplan ./cmd/memplan
@@ -30,8 +31,13 @@ lint:
 fuzz:
 	@set -e; grep -rE --include='*_test.go' -o '^func Fuzz[A-Za-z0-9_]*' cmd internal | while IFS=: read -r file func; do \
 		echo "$$file: $${func#func }"; \
-		$(GO) test -run='^$$' -fuzz="^$${func#func }\$$" -fuzztime=$(FUZZTIME) "./$$(dirname "$$file")"; \
+		$(GO) test -run='^$$' -fuzz="^$${func#func }\$$" -fuzztime=$(FUZZTIME) -fuzzminimizetime=10x "./$$(dirname "$$file")"; \
 	done
+
+# Measures memplan beside the peers that are installed; see docs/benchmarks.md.
+bench: build
+	$(PYTHON) -B tools/bench/bench.py bin/memplan $(SHARED)
+	$(GO) test -run='^$$' -bench='LlamaUpToAMillionTokens|Models' -benchtime=3x ./internal/fit ./internal/infer
 
 # Holds the binary against real runs, ONNX's operator tests and public packing problems, which live outside this repository.
 conformance: build
@@ -40,7 +46,7 @@ ifeq ($(wildcard $(SHARED)/tools/score_models.py),)
 else
 	@status=0; for scorer in "score_cases.py bin/memplan" "score_models.py bin/memplan $(SHARED)/models" \
 		"score_models.py bin/memplan $(SHARED)/wild" "score_suite.py bin/memplan" "score_packing.py bin/memplan"; do \
-		echo "$$scorer"; python3 -B $(SHARED)/tools/$$scorer || status=1; \
+		echo "$$scorer"; $(PYTHON) -B $(SHARED)/tools/$$scorer || status=1; \
 	done; exit $$status
 endif
 
