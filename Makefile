@@ -1,5 +1,5 @@
 GO      ?= go
-LINT    ?= golangci-lint
+LINTER  ?= golangci-lint
 PYTHON  ?= python3
 SHARED  ?= ../shared
 FUZZTIME ?= 20s
@@ -25,7 +25,7 @@ test:
 
 lint:
 	$(GO) vet ./...
-	$(LINT) run ./...
+	$(LINTER) run ./...
 
 # Runs every fuzz target for FUZZTIME.
 fuzz:
