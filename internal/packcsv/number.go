@@ -26,6 +26,8 @@ func (h *header) number(cell string, isBytes bool) (int64, error) {
 		return 0, fmt.Errorf("%q could be %s or %[2]s000; write it with digits alone", cell, digits[:at])
 	case strings.HasPrefix(strings.ToLower(digits), "0x"):
 		n, err = strconv.ParseInt(digits, 0, 64)
+	case strings.Contains(digits, "E+") || strings.Contains(digits, "e+"):
+		n, err = scientific(digits)
 	default:
 		if n, err = wholeNumber(digits, ".", ","); errors.Is(err, strconv.ErrSyntax) && h.delimiter != ',' {
 			n, err = wholeNumber(digits, ",", ".")
@@ -63,4 +65,15 @@ func wholeNumber(text, decimal, thousands string) (int64, error) {
 		return 0, strconv.ErrSyntax
 	}
 	return strconv.ParseInt(strings.Join(groups, ""), 10, 64)
+}
+
+// scientific reads 8.192E+03, which shows every digit, and refuses 8.19E+03, which may not.
+func scientific(text string) (int64, error) {
+	mantissa, exponent, _ := strings.Cut(strings.ToLower(text), "e+")
+	whole, fraction, _ := strings.Cut(strings.Replace(mantissa, ",", ".", 1), ".")
+	shift, err := strconv.Atoi(exponent)
+	if err != nil || shift < 0 || shift > len(fraction) || strings.Trim(fraction[shift:], "0") != "" {
+		return 0, strconv.ErrSyntax
+	}
+	return strconv.ParseInt(whole+fraction[:shift], 10, 64)
 }

@@ -32,6 +32,7 @@ func TestReadsFilesAsPeopleSaveThem(t *testing.T) {
 		"title":           "Lower and upper times and size of \"buffers\n\nid\tlower\tupper\tsize\n0\t0\t3\t1 024\n\n1\t2\t5\t8.0\n",
 		"other order":     "size, upper, notes, lower, buffer_id\n\"1,024\", 3, x, 0, 0\n# a comment\n0x8, 5, , 2, 1\n",
 		"inclusive end":   "buffer,start,end,size\n0,0,2,1 KiB\n1,2,4,8\n",
+		"total":           "```csv\nid,lower,upper,size\n0,0E+00,3,1.024E+03\n1,2,5,8\nTotal,2,8,1032\n```\n",
 		"no ids":          "lower upper  size\n0  3 1024\n2  5 8\n",
 		"header repeated": "id,lower,upper,size,hint,offset\n0,0,3,1024,-1,\nid,lower,upper,size,hint,offset\n1,2,5,8\n",
 	} {

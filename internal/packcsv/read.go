@@ -44,6 +44,7 @@ func Read(name string, data []byte) (*Table, error) {
 	rows = min(rows+1, len(body)/8+1)
 	t := &Table{make([]string, 0, rows), make([]int32, 0, rows), make([]planner.Buffer, 0, rows), h.notes}
 	lineOf := make(map[string]int32, rows)
+	var total int64
 	bad := func(line int, err error) error {
 		return diag.New(diag.BadFile, "%v", err).At(fmt.Sprintf("%s: line %d", name, line))
 	}
@@ -60,7 +61,12 @@ func Read(name string, data []byte) (*Table, error) {
 		if h.skips(cells) {
 			continue
 		}
+		if len(t.IDs) > 1 && h.isTotal(cells, total) {
+			t.Notes = append(t.Notes, fmt.Sprintf("line %d is left out, as the total of the rows above it", line))
+			continue
+		}
 		b, err := h.buffer(cells)
+		total += b.Size
 		if err != nil {
 			return nil, bad(line, err)
 		}
@@ -87,13 +93,23 @@ func newReader(text []byte, delimiter rune) *csv.Reader {
 
 func isBlank(cell string) bool { return strings.TrimSpace(cell) == "" }
 
-// skips reports whether a row is empty, a comment or the header again.
+// skips reports whether a row is empty, a comment, a Markdown fence or the header again.
 func (h *header) skips(cells []string) bool {
-	if strings.HasPrefix(cells[0], "#") {
+	if strings.HasPrefix(cells[0], "#") || strings.HasPrefix(cells[0], "```") {
 		_, err := h.buffer(cells)
 		return err != nil && !strings.ContainsAny(h.cell(cells, sizeColumn), "0123456789")
 	}
 	return !slices.ContainsFunc(cells, func(cell string) bool { return !isBlank(cell) }) || slices.Equal(cells, h.cells)
+}
+
+// isTotal reports whether a row is a spreadsheet's sum: it is called so, and adds up the sizes above it.
+func (h *header) isTotal(cells []string, total int64) bool {
+	switch strings.ToLower(strings.TrimSuffix(h.cell(cells, idColumn), ":")) {
+	case "total", "totals", "grand total":
+		size, err := h.number(h.cell(cells, sizeColumn), true)
+		return err == nil && size == total
+	}
+	return false
 }
 
 // cell is empty if the file lacks the column or the row stops short of it.

@@ -11,17 +11,37 @@ import (
 const (
 	passWorkPerItem = 4000
 	passWorkBase    = 200e6
-	greedyWork      = 300e6
+	greedyWork      = 500e6
 )
 
 // greedyOrders are tried in turn. Each lists its sort keys from the least significant to the most; high keys go first.
-var greedyOrders = [][]func(*item) int64{
-	{itemLength, itemSize},
-	{itemSize, itemLength},
-	{itemArea},
-	{itemSize},
-	{itemSize, func(it *item) int64 { return -int64(it.lo) }},
-	{itemSize, func(it *item) int64 { return int64(it.hi) }},
+func greedyOrders(p *problem) [][]func(*item) int64 {
+	return [][]func(*item) int64{
+		{itemLength, itemSize},
+		{itemSize, itemLength},
+		{itemArea},
+		{itemSize, p.busiestLoad()},
+		{itemSize},
+		{itemSize, func(it *item) int64 { return -int64(it.lo) }},
+		{itemSize, func(it *item) int64 { return int64(it.hi) }},
+	}
+}
+
+// busiestLoad returns a key that gives the highest load in an item's life. It builds a tree of maxima on first use.
+func (p *problem) busiestLoad() func(*item) int64 {
+	var tree []int64
+	return func(it *item) (load int64) {
+		if tree == nil {
+			tree = append(make([]int64, p.sections), p.loads()...)
+			for i := p.sections - 1; i > 0; i-- {
+				tree[i] = max(tree[2*i], tree[2*i+1])
+			}
+		}
+		for lo, hi := it.lo+p.sections, it.hi+p.sections; lo < hi; lo, hi = (lo+1)/2, hi/2 {
+			load = max(load, tree[lo], tree[hi-1])
+		}
+		return load
+	}
 }
 
 func itemSize(it *item) int64   { return it.size }
@@ -43,18 +63,19 @@ func greedy(ctx context.Context, p *problem, enough int64) (packing, error) {
 	}
 	taken := newOccupancy(p)
 	best := packing{height: MaxBytes + 1}
-	for _, keys := range greedyOrders {
+	for k, keys := range greedyOrders(p) {
 		order := indexes(len(p.items))
 		for _, key := range keys {
 			sortByKey(order, func(i int32) int64 { return -key(&p.items[i]) })
 		}
+		taken.localise(order)
 		if packed, ok := firstFit(ctx, p, taken, order, best.height); ok {
 			best = packed
 		}
 		if err := ctx.Err(); err != nil {
 			return packing{}, err
 		}
-		if best.offsets != nil && (best.height <= enough || taken.work > greedyWork) {
+		if best.offsets != nil && (best.height <= enough || taken.work+taken.work/int64(k+1) > greedyWork) {
 			break
 		}
 	}
@@ -116,4 +137,16 @@ func checkFixed(p *problem) error {
 		taken.take(it, it.fixed)
 	}
 	return nil
+}
+
+// localise rearranges the order of a huge problem of short-lived items so that a pass stays in the processor's cache:
+// each eighth of it is taken stretch by stretch in time. Items of different stretches seldom meet, so little changes.
+func (o *occupancy) localise(order []int32) {
+	const stretchBits = 12
+	if len(order) < 1<<17 || len(o.levels) > 6 {
+		return
+	}
+	for tier := range slices.Chunk(order, len(order)/8+1) {
+		sortByKey(tier, func(i int32) int64 { return int64(i >> stretchBits) })
+	}
 }

@@ -8,11 +8,11 @@ import (
 
 // Enough buffers for several buckets and tree levels, against first fit done the slow way.
 func TestFirstFitTakesTheLowestFreeOffset(t *testing.T) {
-	for seed := range uint64(6) {
+	for seed := range uint64(4) {
 		rng := rand.New(rand.NewPCG(seed, 1))
-		buffers := make([]Buffer, 1500)
+		buffers := make([]Buffer, 3000)
 		for i := range buffers {
-			start, length := rng.Int64N(2000), 1+rng.Int64N(1<<rng.IntN(6+int(seed)))
+			start, length := rng.Int64N(2000), 1+rng.Int64N(1<<rng.IntN(6+2*int(seed)))
 			buffers[i] = Buffer{Span: Span{start, start + length}, Size: 1 + rng.Int64N(40), Align: rng.Int64N(4)}
 			if length > 8 && rng.IntN(4) == 0 {
 				buffers[i].Gaps = []Span{{start + 1, start + length/2}}

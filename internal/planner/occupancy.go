@@ -34,7 +34,7 @@ type treeNode struct {
 }
 
 // bucketEnds is the most lifetimes that start or end inside one bucket.
-const bucketEnds = 192
+const bucketEnds = 512
 
 func newOccupancy(p *problem) *occupancy {
 	o := &occupancy{bucketOf: make([]int32, p.sections+1), starts: []int32{0}}
@@ -181,19 +181,7 @@ func (o *occupancy) gather(it *item) {
 	var one [1]run
 	for _, r := range it.alive(&one) {
 		o.visit(r, func(bucket int32) {
-			out, start := o.filtered, len(o.filtered)
-			for _, t := range o.partial[bucket] {
-				switch n := len(out); {
-				case t.hi <= r.lo || r.hi <= t.lo:
-				case n > start && t.from < out[n-1].to+it.size:
-					out[n-1].to = max(out[n-1].to, t.to)
-				default:
-					out = append(out, t.extent)
-				}
-			}
-			o.filtered = out
-			o.work += int64(len(o.partial[bucket]))
-			add(out[start:])
+			add(o.filter(o.partial[bucket], r))
 		}, func(n *treeNode, whole bool) {
 			if whole {
 				add(n.ever)
@@ -202,6 +190,22 @@ func (o *occupancy) gather(it *item) {
 			}
 		})
 	}
+}
+
+// filter returns the ranges of the tenants that are alive during r, which are sorted by start and may overlap. It
+// avoids branches, since no processor could predict them.
+func (o *occupancy) filter(tenants []tenant, r run) []extent {
+	start := len(o.filtered)
+	o.filtered = slices.Grow(o.filtered, len(tenants))
+	out, n := o.filtered[start:start+len(tenants)], 0
+	for i := range tenants {
+		t := &tenants[i]
+		out[n] = t.extent
+		n += int(uint32((t.lo-r.hi)&(r.lo-t.hi)) >> 31)
+	}
+	o.filtered = o.filtered[:start+n]
+	o.work += int64(len(tenants)) / 2
+	return out[:n]
 }
 
 // lowestFree returns the lowest offset at which the item fits. Once o.work passes limit it
@@ -214,11 +218,12 @@ func (o *occupancy) lowestFree(it *item, limit int64) (offset int64) {
 			return alignUp(o.top(it), it.align)
 		}
 		for k, list := range o.lists {
-			i := 0
-			for ; i < len(list) && list[i].from < offset+it.size && offset <= MaxBytes; i++ {
-				if list[i].to > offset {
-					offset, settled = alignUp(list[i].to, it.align), false
-				}
+			i, end, size := 0, offset, it.size
+			for ; i < len(list) && list[i].from < end+size; i++ {
+				end = max(end, list[i].to)
+			}
+			if end > offset {
+				offset, settled = alignUp(end, it.align), false
 			}
 			o.lists[k] = list[i:]
 			o.work += int64(i) + 1
@@ -231,7 +236,10 @@ func (o *occupancy) lowestFree(it *item, limit int64) (offset int64) {
 func (o *occupancy) top(it *item) (top int64) {
 	o.gather(it)
 	for _, list := range o.lists {
-		top = max(top, list[len(list)-1].to)
+		// Only filtered lists can overlap, and those are short.
+		for _, e := range list[max(len(list)-bucketEnds, 0):] {
+			top = max(top, e.to)
+		}
 	}
 	return top
 }
