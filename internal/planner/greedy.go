@@ -9,18 +9,19 @@ import (
 // Work allowed for each item in one first-fit pass, and for all passes over a problem before the later orders are
 // left out.
 const (
-	passWorkPerItem = 4000
-	passWorkBase    = 200e6
-	greedyWork      = 500e6
+	passWorkPerItem  = 4000
+	passWorkBase     = 200e6
+	orderWorkPerItem = 150 // for sorting it and reaching it in memory
+	greedyWork       = 500e6
 )
 
 // greedyOrders are tried in turn. Each lists its sort keys from the least significant to the most; high keys go first.
 func greedyOrders(p *problem) [][]func(*item) int64 {
 	return [][]func(*item) int64{
 		{itemLength, itemSize},
+		{itemSize, p.busiestLoad()},
 		{itemSize, itemLength},
 		{itemArea},
-		{itemSize, p.busiestLoad()},
 		{itemSize},
 		{itemSize, func(it *item) int64 { return -int64(it.lo) }},
 		{itemSize, func(it *item) int64 { return int64(it.hi) }},
@@ -52,37 +53,46 @@ func itemArea(it *item) int64 {
 	return int64(math.Float64bits(float64(it.size) * float64(itemLength(it))))
 }
 
-// greedy returns the lowest of several first-fit passes, or the first that is no higher than enough.
-func greedy(ctx context.Context, p *problem, enough int64) (packing, error) {
+// greedy gives the block the lowest of several first-fit passes, or the first that is no higher than enough.
+func (j *job) greedy(b *block, enough int64, strategy Strategy) error {
+	p := &b.problem
 	if len(p.items) == 1 {
 		offset := max(p.items[0].fixed, 0)
-		return packing{[]int64{offset}, offset + p.items[0].size}, nil
+		b.packing = packing{[]int64{offset}, offset + p.items[0].size}
+		return nil
 	}
 	if err := checkFixed(p); err != nil {
-		return packing{}, err
+		return err
 	}
 	taken := newOccupancy(p)
-	best := packing{height: MaxBytes + 1}
+	b.height = MaxBytes + 1
 	for k, keys := range greedyOrders(p) {
 		order := indexes(len(p.items))
 		for _, key := range keys {
 			sortByKey(order, func(i int32) int64 { return -key(&p.items[i]) })
 		}
 		taken.localise(order)
-		if packed, ok := firstFit(ctx, p, taken, order, best.height); ok {
-			best = packed
+		if packed, ok := firstFit(j.ctx, p, taken, order, b.height); ok {
+			b.packing = packed
 		}
-		if err := ctx.Err(); err != nil {
-			return packing{}, err
+		if err := j.ctx.Err(); err != nil {
+			return err
 		}
-		if best.offsets != nil && (best.height <= enough || taken.work+taken.work/int64(k+1) > greedyWork) {
+		if b.offsets == nil {
+			continue
+		}
+		if k == 0 && strategy == Best && len(p.items) > mostSearched {
+			j.fitWindows(b, enough) // mending a few places costs less than another pass
+		}
+		taken.work += orderWorkPerItem * int64(len(order))
+		if b.height <= enough || taken.work+taken.work/int64(k+1) > greedyWork {
 			break
 		}
 	}
-	if best.offsets == nil {
-		return packing{}, ErrOverflow
+	if b.offsets == nil {
+		return ErrOverflow
 	}
-	return best, nil
+	return nil
 }
 
 // firstFit gives each item in turn the lowest offset that is free. It gives up on reaching the height to beat.

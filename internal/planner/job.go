@@ -42,7 +42,7 @@ func budget(o Options, items int) int64 {
 			work = capacityBudget
 		}
 	}
-	work = max(work-workPerItem*int64(items), quickBudget/2)
+	work = max(work-workPerItem*int64(items), quickBudget/4)
 	return work * min(max(o.Effort, 1), math.MaxInt64/4/work)
 }
 

@@ -96,8 +96,7 @@ func (j *job) pack(o Options) (Result, error) {
 	}
 	j.blocks, j.height = j.divide(whole, result.Offsets), j.bound
 	for _, b := range j.blocks {
-		var err error
-		if b.packing, err = greedy(j.ctx, &b.problem, max(j.height, o.Capacity)-b.base); err != nil {
+		if err := j.greedy(b, max(j.height, o.Capacity)-b.base, o.Strategy); err != nil {
 			return Result{}, err
 		}
 		j.height = max(j.height, b.top())

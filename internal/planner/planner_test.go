@@ -22,7 +22,7 @@ func stream(n int, alive float64) []Buffer {
 }
 
 func TestWindowsLowerALongProblemToItsBound(t *testing.T) {
-	buffers := stream(mostSearched+5000, 12)
+	buffers := stream(mostSearched+5000, 30)
 	for i := range buffers {
 		if b := &buffers[i]; i%50 == 0 && b.End-b.Start > 6 {
 			b.Gaps = []Span{{b.Start + 2, b.End - 2}}
