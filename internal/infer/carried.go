@@ -147,7 +147,11 @@ func joinPresence(a, b shape.Presence) shape.Presence {
 // admitMembers loosens what f says of a sequence's members.
 func (e *engine) admitMembers(f *form, next *shape.Sequence, outer int) (changed bool) {
 	old := f.like.Seq
-	if next.Each == nil || old.Each != nil && !old.Each.Ranked {
+	if next.Each == nil {
+		return false
+	}
+	outgrown := old.Each != nil && old.Each.Count != nil && !hasAtMost(next.Each, old.Each.Count.Peak())
+	if old.Each != nil && !old.Each.Ranked && !outgrown {
 		return false
 	}
 	each := &shape.Info{Kind: next.Each.Kind, DType: next.Each.DType}
@@ -155,7 +159,7 @@ func (e *engine) admitMembers(f *form, next *shape.Sequence, outer int) (changed
 	if changed = old.Each == nil; changed {
 		old = next
 	}
-	if each.Ranked = next.Each.Ranked && len(next.Each.Dims) == len(old.Each.Dims); each.Ranked {
+	if each.Ranked = old.Each.Ranked && next.Each.Ranked && len(next.Each.Dims) == len(old.Each.Dims); each.Ranked {
 		each.Dims, varies = slices.Clone(old.Each.Dims), slices.Clone(old.Varies)
 	}
 	for axis, d := range each.Dims {
@@ -170,10 +174,15 @@ func (e *engine) admitMembers(f *form, next *shape.Sequence, outer int) (changed
 			each.Dims[axis], varies[axis], changed = e.Fresh(min(have.Lo, need.Lo, 0), sym.Inf), true, true
 		}
 	}
-	if changed = changed || !each.Ranked; changed {
+	if changed = changed || outgrown || !each.Ranked; changed {
 		f.widenings++
 		f.like.Seq = &shape.Sequence{Each: each, Varies: varies}
 		f.like.DType = cmp.Or(f.like.DType, each.DType)
 	}
 	return changed
+}
+
+func hasAtMost(info *shape.Info, elements int64) bool {
+	count, counted := info.Elements()
+	return counted && count.Peak() <= elements
 }

@@ -189,8 +189,8 @@ func (e *engine) plain(id ir.NodeID) ([]*shape.Info, *diag.Diagnostic) {
 	}
 	if call.Offset != nil || call.Unchanged || call.Shifts {
 		e.facts[id] = nodeFacts{offset: call.Offset, unchanged: call.Unchanged, shifts: call.Shifts}
-	} else if n.Graph != ir.MainGraph {
-		delete(e.facts, id)
+	} else {
+		delete(e.facts, id) // an earlier walk, of another trip or another piece of a range, may have left some
 	}
 	return call.Results, nil
 }

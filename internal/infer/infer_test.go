@@ -169,6 +169,19 @@ func TestBranches(t *testing.T) {
 	})
 }
 
+// The Squeeze makes the range be sized piece by piece. The Pad adds nothing at the top of the range alone.
+func TestWhatHoldsInOnePieceOfARangeIsNotTakenForAll(t *testing.T) {
+	m := onnxtext.Model(t, `input x float32[n, 2]; q = Squeeze(x); z = Einsum(q, equation="...i->...")
+		rows = Shape(x, end=1); missing = Sub([8], rows); pads = Concat([0, 0], missing, [0], axis=0); y = Pad(x, pads); output y, z`)
+	r, err := infer.Run(m, infer.Binding{Dims: dims{"n": between(1, 8)}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if z := r.Sizes[valueNamed(t, m, "z")]; z.Certainty != shape.Bound || len(r.Unchanged) > 0 {
+		t.Errorf("z is %v, and these nodes are taken to change nothing: %v", z, r.Unchanged)
+	}
+}
+
 func TestSymbolicShapes(t *testing.T) {
 	m := onnxtext.Model(t, `input p float32[batch, past], x float32[batch, seq], k float32[3]
 		y = Concat(p, x, axis=1); z = NonZero(y); f = Flatten(y, axis=0); output z, f, k`)

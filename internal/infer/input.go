@@ -30,6 +30,9 @@ func (e *engine) input(v ir.ValueID) (*shape.Info, *diag.Diagnostic) {
 		}
 		return dims, t.Ranked
 	})
+	if info.Seq != nil {
+		info = e.withUnlikeMembers(info, value.Declared)
+	}
 	if given, ok := e.in.Options.Tensors[value.Name]; ok {
 		var err *diag.Diagnostic
 		if info, err = e.narrow(v, info, given); err != nil {
@@ -45,6 +48,24 @@ func (e *engine) input(v ir.ValueID) (*shape.Info, *diag.Diagnostic) {
 			Try("give it, as in %s", diag.Flag("shape", value.Name+"=1x3x224x224"))
 	}
 	return info, e.giveContents(value.Name, info)
+}
+
+// withUnlikeMembers lets the members of a sequence input differ wherever a dimension has a range and no name.
+// Only a name has one value throughout a run.
+func (e *engine) withUnlikeMembers(sequence *shape.Info, t *ir.Type) *shape.Info {
+	for t.Elem != nil {
+		t = t.Elem
+	}
+	each := sequence.Seq.Each
+	varies := make([]bool, len(each.Dims))
+	for axis, d := range each.Dims {
+		named := axis < len(t.Dims) && !isPlaceholder(t.Dims[axis].Name)
+		_, constant := d.Const()
+		varies[axis] = !named && !constant
+	}
+	unlike := e.Repeated(each, sequence.Seq.Len, varies)
+	unlike.Presence = sequence.Presence
+	return unlike
 }
 
 // giveContents sets an input's elements from --value, or says that they could be.

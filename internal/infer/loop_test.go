@@ -67,12 +67,19 @@ func TestLoops(t *testing.T) {
 		{name: "sequence", model: looping(billion, "none", always+"next = SequenceInsert(acc, x)") + "; z = ConcatFromSequence(y, axis=0)", want: expect{"y": "16000000000 B", "z": "[1000000000, 4]"}},
 		{name: "sequence of growing members", model: looping("4", "none", always+prefix+"next = SequenceInsert(acc, part)") + "; z = ConcatFromSequence(y, axis=0)",
 			dims: dims{"n": is(9)}, want: expect{"y": "160 B", "z": "[10, 4]"}},
+		{name: "members outgrow the first ones", model: "s = SequenceConstruct(float32[1, 10], float32[10, 1])\n" +
+			looping(billion, "s", always+"next = SequenceInsert(acc, float32[10, 10])") + "; z = SequenceAt(y, m); flat = Reshape(z, [-1])",
+			want: expect{"flat": "<=[100]"}},
+		{name: "members of several ranks outgrow them", model: "s = SequenceConstruct(float32[2], float32[1, 2])\n" +
+			looping(billion, "s", always+"next = SequenceInsert(acc, float32[10, 10])") + "; z = SequenceAt(y, m); flat = Reshape(z, [-1])",
+			want: expect{"flat": "<=[100000000004]"}},
 		{name: "optional", model: "o = Optional(type=type(float32[1, 4]))\n" + looping(billion, "o", always+"next = Optional(x)"), want: expect{"y": "[1, 4]"}},
 	})
 }
 
 func TestScansAndMaps(t *testing.T) {
 	const body = "body={ input s, e; next = Add(s, e); output next, next }"
+	const gap = "; a = SequenceAt(s, 0); b = SequenceAt(s, 1); p = Shape(a); q = Shape(b); d = Sub(p, q); k = Abs(d); y = ConstantOfShape(k); output y"
 	const mapped = "; r = SequenceMap(s, body={ input e; d = Concat(e, e, axis=0); output d }); output r"
 	check(t, []example{
 		{name: "axes", model: "input x float32[3, 7]; y, z = Scan(float32[3], x, num_scan_inputs=1, scan_input_axes=[1], scan_output_axes=[-1], " + body + "); output y, z",
@@ -81,6 +88,8 @@ func TestScansAndMaps(t *testing.T) {
 			trips: "14", want: expect{"e": "[3]", "y": "[2, 3]", "z": "[2, 7, 3]"}},
 		{name: "lengths differ", model: "y, z = Scan(float32[2], float32[3], num_scan_inputs=2, " + body + "); output y, z", fails: "differ in length"},
 		{name: "members", model: "s = SequenceConstruct(float32[1], float32[3])" + mapped, want: expect{"d": "<=[6]", "r": "32 B"}},
+		{name: "members with an unnamed dimension", model: "input s seq(float32[?])" + gap, dims: dims{"s.length": is(2), "s[0]": between(1, 9)}, want: expect{"y": "<=[8]"}},
+		{name: "members with a named one", model: "input s seq(float32[n])" + gap, dims: dims{"s.length": is(2), "n": between(1, 9)}, want: expect{"y": "[0]"}},
 		{name: "alike members", model: "input s seq(float32[3])" + mapped, dims: dims{"s.length": is(1000000)}, want: expect{"d": "[6]", "r": "24000000 B"}},
 	})
 }
