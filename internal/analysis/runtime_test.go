@@ -27,6 +27,7 @@ func TestEachRuntimeSharesByItsOwnRules(t *testing.T) {
 		{"tflite", fromInput, "Q:P"}, {"tflite", binary, "c:a"}, {"tflite", residual, "c:b"},
 		{"onnxruntime", chain, "B:A C:B D:C"}, {"onnxruntime", fromInput, "P:X Q:P"}, {"onnxruntime", binary, ""},
 		{"rten", residual, "c:b y:c"}, {"rten", fromInput, "Q:P Y:Q"}, {"rten", readTwice, "b:a"},
+		{"rten", "input x float32[64]; a = Neg(x); y = com.microsoft.QuickGelu(a); output y", "y:a"},
 	} {
 		expect(t, c.target+" on "+c.model, facts(planOn(t, plan.Options{Target: c.target}, c.model), sharesOf), c.want)
 	}
@@ -65,6 +66,19 @@ func TestWorkedChains(t *testing.T) {
 	const twoDevices = "runtime: tvm\nstrategy: tvm\nio: keep\nalignment: 1\ndevices: [{name: gpu, ops: [Pad]}, {name: cpu}]"
 	p := planOn(t, onBoard(twoDevices), tokens(500))
 	expect(t, "tvm, the other device", p.Arenas[1].Bytes, 4000+500)
+}
+
+func TestOnlyAReaderReleasesInSomeRuntimes(t *testing.T) {
+	const model = "input x float32[32]; a, unread = Split(x, num_outputs=2); b = Neg(a); y = Neg(b); output y"
+	lastOfUnread := func(t *plan.Tensor) string {
+		if t.Name != "unread" {
+			return ""
+		}
+		return fmt.Sprint(t.Last)
+	}
+	for name, want := range map[string]string{"tflite": "2", "onert": "2", "rten": "2", "tflite-micro": "0", "executorch": "0", "tvm": "0"} {
+		expect(t, name, facts(planOn(t, plan.Options{Target: name}, model), lastOfUnread), "unread:"+want)
+	}
 }
 
 func TestONNXRuntimeReusesOnlyEqualShapes(t *testing.T) {

@@ -112,7 +112,7 @@ func (d dataflow) rtenFrontier(m *ir.Model, given []int32) []int32 {
 	var ready [2][]int32
 	arrive := func(node int32) {
 		queue := &ready[0]
-		if among(&m.Nodes[d.nodes[node]], rtenInPlace) {
+		if rtenDeclaresInPlace(&m.Nodes[d.nodes[node]]) {
 			queue = &ready[1]
 		}
 		*queue = append(*queue, node)

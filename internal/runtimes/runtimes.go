@@ -35,13 +35,13 @@ var all = []Runtime{
 		Name: "onnxruntime", Title: "ONNX Runtime", Share: plan.ShareAll, Apart: true, shares: (*Graph).ortShares,
 		Basis: "The figure is the CPU provider's memory pattern with constants folded and graph optimisation off; with it on, the runtime fuses operators first.",
 	},
-	{Name: "tflite", Title: "TensorFlow Lite", Basis: converted, Share: plan.ShareAll, Apart: true, shares: (*Graph).tfliteShares},
+	{Name: "tflite", Title: "TensorFlow Lite", Basis: converted, Share: plan.ShareAll, KeepsUnread: true, Apart: true, shares: (*Graph).tfliteShares},
 	{Name: "tflite-micro", Title: "TensorFlow Lite Micro", Basis: converted, Share: plan.ShareNone, static: true},
 	{Name: "executorch", Title: "ExecuTorch", Basis: converted, Share: plan.ShareViews, Apart: true, shares: (*Graph).executorchShares},
 	{Name: "tvm", Title: "TVM's graph executor", Basis: converted, Share: plan.ShareViews, static: true, straight: true, shares: (*Graph).tvmShares},
 	{Name: "onert", Title: "onert", Basis: converted, Share: plan.ShareViews, KeepsUnread: true, Apart: true, shares: (*Graph).onertShares},
 	{
-		Name: "rten", Title: "rten", Share: plan.ShareAll, shares: (*Graph).rtenShares,
+		Name: "rten", Title: "rten", Share: plan.ShareAll, KeepsUnread: true, shares: (*Graph).rtenShares,
 		Basis: "The figure is this runtime's pool on the ONNX graph, plus the inputs; the runtime fuses operators when it loads a model.",
 	},
 }

@@ -59,7 +59,12 @@ func (g *Graph) tfliteShares(m Move) bool {
 const rtenInPlace = " Abs Acos Acosh Asin Asinh Atan Atanh Ceil Clip Cos Cosh Elu Erf Exp Floor Gelu HardSigmoid HardSwish LeakyRelu" +
 	" Log Neg Not Reciprocal Relu Round Sigmoid Sign Sin Sinh Softplus Sqrt Swish Tan Tanh Add Sub Mul Div Pow Cast CastLike" +
 	" Identity Reshape Flatten Squeeze Unsqueeze Expand Tile Slice Concat Resize Softmax LogSoftmax BatchNormalization" +
-	" InstanceNormalization LpNormalization SequenceInsert SequenceErase "
+	" InstanceNormalization LpNormalization SequenceInsert SequenceErase Attention "
+
+func rtenDeclaresInPlace(n *ir.Node) bool {
+	return among(n, rtenInPlace) ||
+		n.Domain == "com.microsoft" && len(n.Subgraphs) == 0 && listed(n.Op, " Gelu QuickGelu MultiHeadAttention GroupQueryAttention ")
+}
 
 // rtenShares has no views: even a Reshape copies unless it is the last reader of a value that the run owns.
 func (g *Graph) rtenShares(m Move) bool {
@@ -68,6 +73,6 @@ func (g *Graph) rtenShares(m Move) bool {
 	if among(m.Node, " Add Mul ") && owned(other) && (!owned(tried) || g.sizes.Sizes[other].Bytes >= g.sizes.Sizes[tried].Bytes) {
 		tried, other = other, tried
 	}
-	return among(m.Node, rtenInPlace) && m.In == tried && tried != other && owned(m.In) && m.LastUse &&
+	return rtenDeclaresInPlace(m.Node) && m.In == tried && tried != other && owned(m.In) && m.LastUse &&
 		(g.sameBytes(m) || m.Node.Is("SequenceInsert"))
 }

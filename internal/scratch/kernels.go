@@ -36,30 +36,9 @@ func (k Kernels) Bytes(o Operator) int64 {
 			return product(element, c.rows(), pixels)
 		}
 	case CMSIS, CMSISDSP, CMSISMVE:
-		if o.elementBytes(o.stored()) == 1 && !c.transposed {
+		if o.elementBytes(o.stored()) == 1 {
 			return k.cmsis(c)
 		}
 	}
 	return 0
-}
-
-// cmsis follows the wrappers' get_buffer_size functions for int8, built with GCC or Clang.
-func (k Kernels) cmsis(c conv) int64 {
-	const mveChannelBlock = 124
-	depthwise := c.groups == c.cin && c.cin > 1
-	switch {
-	case depthwise && (k == CMSIS || c.cin != c.cout || c.batch != 1 || c.dilated):
-		return 0
-	case depthwise && k == CMSISMVE:
-		return product(4, mveChannelBlock, c.kh, c.kw)
-	case depthwise && c.kh == 3 && c.kw == 3 && c.padH <= 1 && c.padW <= 1:
-		return 0
-	case depthwise:
-		return product(2, c.cin, c.kh, c.kw)
-	case c.isOneByOne() && !c.dilated:
-		return 0
-	case k == CMSISMVE:
-		return product(4, roundUp(product(c.cin, c.kh, c.kw), 16))
-	}
-	return product(4, roundUp(product(c.cin, c.kh, c.kw), 4))
 }

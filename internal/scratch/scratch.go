@@ -81,7 +81,10 @@ type conv struct {
 	kh, kw                   int64
 	hin, win, hout, wout     int64
 	padH, padW               int64 // before the first row and column
-	padded, strided, dilated bool
+	strideH, strideW         int64
+	padded, dilated          bool
+
+	mayBeOneImage, widthVaries bool // for kernels that are chosen by a dimension, which may have a range
 }
 
 func (o Operator) conv() (c conv, ok bool) {
@@ -105,6 +108,9 @@ func (o Operator) conv() (c conv, ok bool) {
 	c.kh, c.kw = plane(w)
 	c.hin, c.win = plane(x)
 	c.hout, c.wout = plane(y)
+	exact := o.Sizes.Infos[n.Input(0)].Dims
+	_, fixedWidth := exact[last].Const()
+	c.mayBeOneImage, c.widthVaries = !sym.Differ(exact[0], sym.Int(1)), !fixedWidth
 	for axis := 2; axis <= last; axis++ {
 		at := func(name string, i int, fallback int64) int64 {
 			if list := n.Ints(name); i < len(list) {
@@ -119,7 +125,8 @@ func (o Operator) conv() (c conv, ok bool) {
 			before, after = total/2, total-total/2
 		}
 		c.padH, c.padW = max(c.padH, c.padW), before
-		c.padded, c.strided, c.dilated = c.padded || before+after > 0, c.strided || stride > 1, c.dilated || dilation > 1
+		c.strideH, c.strideW = max(c.strideH, c.strideW, 1), max(stride, 1)
+		c.padded, c.dilated = c.padded || before+after > 0, c.dilated || dilation > 1
 	}
 	return c, true
 }
@@ -127,9 +134,13 @@ func (o Operator) conv() (c conv, ok bool) {
 // rows is the height of the im2col matrix: the inputs behind one output element.
 func (c conv) rows() int64 { return product(c.cin/c.groups, c.kh, c.kw) }
 
+func (c conv) weights() int64 { return product(c.rows(), c.cout) }
+
 func (c conv) isOneByOne() bool { return c.kh == 1 && c.kw == 1 && c.groups == 1 && !c.padded }
 
-func (c conv) isPointwise() bool { return c.isOneByOne() && !c.strided && !c.dilated }
+func (c conv) isPointwise() bool {
+	return c.isOneByOne() && c.strideH == 1 && c.strideW == 1 && !c.dilated
+}
 
 func (c conv) isDepthwise() bool { return c.groups == c.cin && c.cin == c.cout }
 

@@ -51,6 +51,40 @@ func TestKernels(t *testing.T) {
 	}
 }
 
+func TestCMSISSpecialKernels(t *testing.T) {
+	row := func(cin, win, kw, before, after, stride int64) Operator {
+		o := convolution("Conv", ir.Int8, []int64{1, cin, win}, []int64{8, cin, kw}, []int64{1, 8, (win+before+after-kw)/stride + 1}, 1, 0)
+		o.Node.Attrs = []ir.Attr{{Name: "pads", Ints: []int64{before, after}}, {Name: "strides", Ints: []int64{stride}}}
+		return o
+	}
+	ranged := func(o Operator, axis int, lo, hi int64) Operator {
+		o.Sizes.Infos[0].Dims[axis] = sym.Var("n", lo, hi)
+		return o
+	}
+	spread := func(cin int64) Operator {
+		return convolution("ConvTranspose", ir.Int8, []int64{1, cin, 10, 10}, []int64{cin, 8, 3, 3}, []int64{1, 8, 12, 12}, 1, 0)
+	}
+	for name, c := range map[string]struct {
+		op       Operator
+		dsp, mve int64
+	}{
+		"a row":                      {row(8, 40, 5, 2, 2, 1), 160, 8 * (5 + 2)},
+		"a row, padded unevenly":     {row(8, 40, 3, 0, 1, 2), 96, 8 * 3},
+		"a row that is all padding":  {row(8, 3, 5, 2, 2, 1), 160, 192},
+		"a row of unaligned pixels":  {row(6, 40, 5, 2, 2, 1), 128, 128},
+		"a row of any width":         {ranged(row(8, 40, 5, 2, 2, 1), 2, 3, 40), 160, 192},
+		"one input channel":          {square(ir.Int8, 1, 8, 1, 3), 48, 64 + 8*9},
+		"depthwise, perhaps batched": {ranged(square(ir.Int8, 32, 32, 32, 5), 0, 1, 4), 1600, 12400},
+		"depthwise, always batched":  {ranged(square(ir.Int8, 32, 32, 32, 5), 0, 2, 4), 0, 0},
+		"transposed, few channels":   {spread(16), 4 * 12 * 8 * 3, 4 * 12 * 8 * 3},
+		"transposed, many channels":  {spread(20), 4*180 + 180*8, 4*192 + 180*8},
+	} {
+		if dsp, mve := CMSISDSP.Bytes(c.op), CMSISMVE.Bytes(c.op); dsp != c.dsp || mve != c.mve {
+			t.Errorf("%s needs %d with DSP and %d with MVE, want %d and %d", name, dsp, mve, c.dsp, c.mve)
+		}
+	}
+}
+
 func evaluate(text string) (int64, error) {
 	var f Formula
 	if err := f.UnmarshalText([]byte(text)); err != nil {
