@@ -121,8 +121,10 @@ func splitToSequence(c *shape.Call) {
 		out.Seq.Total = sym.Product(dims)
 		c.Set(0, out)
 	}
+	// The specification ignores keepdims once a size is given. PyTorch writes unbind with a size of 1, and ONNX Runtime honours it.
+	singly := !c.Has(1) || len(c.Dims(1)) == 0 && c.IntOf(1, 1, sym.Inf).Is(1)
 	switch {
-	case !c.Has(1) && c.Int("keepdims", 1) == 0:
+	case singly && c.Int("keepdims", 1) == 0:
 		c.Set(0, c.Repeated(shape.Tensor(c.Type(0), slices.Concat(dims[:axis], dims[axis+1:])...), whole, nil))
 	case !c.Has(1):
 		c.Set(0, c.Repeated(piece(sym.Int(1)), whole, nil))
