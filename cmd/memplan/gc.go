@@ -14,7 +14,7 @@ func paceCollector() {
 		return
 	}
 	const (
-		headroom     = 32 << 20
+		headroom     = 56 << 20
 		leastPercent = 15
 	)
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}

@@ -40,7 +40,7 @@ func (e *engine) result(stale *diag.Diagnostic) (*shape.Result, *diag.Diagnostic
 			r.Trips[id] = *facts.trips
 		}
 	}
-	limits := peaks{ceilings: map[string]int64{}, found: map[string]int64{}}
+	limits, known := peaks{ceilings: map[string]int64{}, found: map[string]int64{}}, interned{}
 	for v, info := range e.infos {
 		switch {
 		case r.Skipped[m.Values[v].Graph]:
@@ -49,6 +49,7 @@ func (e *engine) result(stale *diag.Diagnostic) (*shape.Result, *diag.Diagnostic
 			e.infos[v] = &shape.Info{}
 		default:
 			limits.note(info)
+			e.infos[v] = known.of(info)
 		}
 	}
 	for v, info := range e.infos {
