@@ -12,7 +12,7 @@ import (
 	"memplan/internal/plan"
 )
 
-const schemaPath = repository + "/docs/plan.schema.json"
+const schemaPath = repository + "/schema/plan.schema.json"
 
 // TestRealPlansMeetTheSchema also holds each plan against the reader: it must come back byte for byte.
 func TestRealPlansMeetTheSchema(t *testing.T) {
@@ -67,7 +67,7 @@ func TestTheSchemaAndTheManualNameEveryField(t *testing.T) {
 			for field := range typ.Fields() {
 				name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 				if name != "" && name != "-" && (!strings.Contains(schema, `"`+name+`": `) || !strings.Contains(manual, "`"+name+"`")) {
-					t.Errorf("docs/plan.schema.json or docs/plan-format.md lacks %s, of %s", name, typ)
+					t.Errorf("schema/plan.schema.json or docs/plan-format.md lacks %s, of %s", name, typ)
 				}
 				visit(field.Type)
 			}
