@@ -6,10 +6,12 @@ import (
 	"testing"
 
 	"memplan/internal/alias"
+	"memplan/internal/infer"
 	"memplan/internal/ir"
 	"memplan/internal/onnxtext"
 	"memplan/internal/plan"
 	"memplan/internal/randgraph"
+	"memplan/internal/verify"
 )
 
 func mustPlan(t *testing.T, text string, o plan.Options) *plan.Plan {
@@ -46,6 +48,41 @@ func TestRandomGraphsThroughThePipeline(t *testing.T) {
 		reordered := arena(func(o *plan.Options) { o.Schedule = plan.MinPeak })
 		if views > unshared || best > unshared || best > greedy || reordered > best {
 			t.Fatalf("seed %d: unshared %d, views %d, greedy %d, best %d, reordered %d\n%s", seed, unshared, views, greedy, best, reordered, text)
+		}
+	}
+}
+
+// The offsets of a range's plan are verified with the exact sizes of single values in it.
+func TestARangePlanIsSafeAtEachValue(t *testing.T) {
+	for seed := range uint64(100) {
+		text := randgraph.Text(seed, randgraph.Options{Nodes: 12, Depth: int(seed % 3), Free: true})
+		m := onnxtext.Model(t, text)
+		planFor := func(span plan.Range) *plan.Plan {
+			p, err := Plan(t.Context(), m, Request{Dims: map[string]plan.Range{"n": span}, Options: plan.Options{Align: 4, Strategy: plan.Greedy}})
+			if err != nil {
+				t.Fatalf("seed %d: %v\n%s", seed, err, text)
+			}
+			return p
+		}
+		whole := planFor(plan.Range{Min: 1, Max: 33})
+		for _, n := range []int64{1, 2, 17, 33} {
+			only := plan.Range{Min: n, Max: n}
+			narrowed := *whole
+			narrowed.Tensors = slices.Clone(whole.Tensors)
+			for i, exact := range planFor(only).Tensors {
+				tensor := &narrowed.Tensors[i]
+				if tensor.Name != exact.Name || tensor.Bytes < exact.Bytes {
+					t.Fatalf("seed %d: %s has %d bytes, and %s needs %d at n=%d", seed, tensor.Name, tensor.Bytes, exact.Name, exact.Bytes, n)
+				}
+				tensor.Shape, tensor.Size, tensor.Bytes = exact.Shape, exact.Size, exact.Bytes
+			}
+			sizes, err := infer.Run(m, infer.Binding{Dims: map[string]plan.Range{"n": only}})
+			if err == nil {
+				err = verify.Check(m, sizes, &narrowed)
+			}
+			if err != nil {
+				t.Fatalf("seed %d, n=%d: %v\n%s", seed, n, err, text)
+			}
 		}
 	}
 }

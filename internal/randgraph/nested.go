@@ -60,7 +60,7 @@ func (s *scope) loop(state []value) {
 	condition := []string{"c", "true"}[s.rng.IntN(2)] // with c it may not run at all
 	s.emit("%s, %s = Loop(3, %s, %s, body={%s})", s.results(state), stack, condition, names(state), text)
 	if condition == "true" {
-		s.assign(3*2, "Reshape(%s, [-1, %d])", stack, width)
+		s.assign(3*2, "Flatten(%s, axis=2)", stack)
 	}
 }
 

@@ -13,16 +13,17 @@ import (
 type Options struct {
 	Nodes int  // about how many in the main graph
 	Depth int  // how deep If, Loop, Scan and calls may nest
+	Free  bool // the width of a row is the dimension n
 	Plain bool // one node a statement, and none that shares a part of a buffer
 }
 
-// value is a float32 tensor of some rows of a fixed width.
+// value is a float32 tensor of some rows, all of one width.
 type value struct {
 	name string
 	rows int
 }
 
-const width = 6 // so that a row is not a multiple of the default alignment
+const fixedWidth = 6 // so that a row is not a multiple of the default alignment
 
 type generator struct {
 	Options
@@ -48,12 +49,19 @@ func Text(seed uint64, o Options) string {
 	}
 	for range 1 + g.rng.IntN(3) {
 		v := s.define(1 + g.rng.IntN(8))
-		s.emit("input %s float32[%d, %d]", v.name, v.rows, width)
+		s.emit("input %s float32[%d, %s]", v.name, v.rows, g.width())
 	}
 	s.fill(o.Nodes)
 	outputs := []string{s.visible[len(s.visible)-1].name, s.pick().name}
 	s.emit("output %s", strings.Join(slices.Compact(outputs), ", "))
 	return strings.Join(append(s.lines, g.functions...), "\n")
+}
+
+func (g *generator) width() string {
+	if g.Free {
+		return "n"
+	}
+	return fmt.Sprint(fixedWidth)
 }
 
 func (g *generator) name() string {
@@ -120,7 +128,7 @@ func (s *scope) simple() {
 	case 1:
 		s.assign(x.rows, "Softmax(%s)", x.name)
 	case 2:
-		s.assign(x.rows, "Reshape(%s, [-1, %d])", x.name, width)
+		s.assign(x.rows, "Reshape(%s, [-1, 0])", x.name)
 	case 3, 4:
 		s.assign(x.rows, "Add(%s, %s)", x.name, s.withRows(x.rows).name)
 	default:
@@ -142,9 +150,13 @@ func (s *scope) partial() {
 	case kind == 5:
 		s.emit("%s = Cast(%s, to=float16)", between, x.name)
 		s.assign(x.rows, "Cast(%s, to=float32)", between)
+	case kind == 6 && s.Free: // a size that is largest at the bottom of a range
+		s.emit("%[1]sw = Shape(%[2]s, start=1); %[1]sk = Sub([40], %[1]sw); %[1]se = Expand(1.0, %[1]sk)", between, x.name)
+		s.emit("%[1]s = ReduceSum(%[1]se)", between)
+		s.assign(x.rows, "Mul(%s, %s)", between, x.name)
 	case kind == 6:
 		s.emit("%s = Shape(%s)", between, x.name)
-		s.assign(x.rows, "Reshape(float32[%d], %s)", x.rows*width, between)
+		s.assign(x.rows, "Reshape(float32[%d], %s)", x.rows*fixedWidth, between)
 	case kind == 7:
 		s.emit("%[1]s = QuantizeLinear(%[2]s, 0.5); %[1]sd = DequantizeLinear(%[1]s, 0.5)", between, x.name)
 		s.emit("%[1]ss = Sigmoid(%[1]sd); %[1]sq = QuantizeLinear(%[1]ss, 0.5)", between)
