@@ -9,7 +9,7 @@ import (
 // Work allowed for each item in one first-fit pass, and for all passes over a problem before the later orders are
 // left out.
 const (
-	passWorkPerItem  = 4000
+	passWorkPerItem  = 1500
 	passWorkBase     = 200e6
 	orderWorkPerItem = 150 // for sorting it and reaching it in memory
 	greedyWork       = 500e6

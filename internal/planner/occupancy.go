@@ -236,8 +236,10 @@ func (o *occupancy) lowestFree(it *item, limit int64) (offset int64) {
 func (o *occupancy) top(it *item) (top int64) {
 	o.gather(it)
 	for _, list := range o.lists {
-		// Only filtered lists can overlap, and those are short.
-		for _, e := range list[max(len(list)-bucketEnds, 0):] {
+		if len(list) > bucketEnds { // too long to be a filtered list, so its ranges do not overlap
+			list = list[len(list)-1:]
+		}
+		for _, e := range list {
 			top = max(top, e.to)
 		}
 	}

@@ -11,7 +11,7 @@ func (s *search) lowestPin(r run) int64 {
 			lowest = b.pin
 		}
 	}
-	s.spent += int64(len(s.pinned))
+	s.spent += 2 * int64(len(s.pinned))
 	return lowest
 }
 
@@ -31,7 +31,8 @@ func (s *search) pinSiblings(placed int32) (touched run, ok bool) {
 		}
 		for _, j := range s.pinned {
 			o := &s.slabs[j]
-			ok = ok && !(o.meets(b.run) && o.pin < offset+b.size && offset < o.pin+o.size)
+			overlaps := o.meets(b.run) && o.pin < offset+b.size && offset < o.pin+o.size
+			ok = ok && !overlaps
 		}
 		s.spent += int64(b.hi-b.lo) + int64(len(s.pinned))
 		b.pin, s.pinned = offset, append(s.pinned, i)
