@@ -13,7 +13,7 @@ const (
 )
 
 // shuffle draws the next descent's priorities: long-lived slabs first, then those that were left over at dead ends.
-// Most plain descents get no noise, which would break up the regular stacks that a model's repeated layers need.
+// Few plain descents get noise, and no long ones: it would break up the regular stacks that a model's repeated layers need.
 func (s *search) shuffle() {
 	var length, size, noise int32 = 16, 1, 1 // the first two in sixteenths
 	s.wastePenalty = 0
@@ -22,7 +22,7 @@ func (s *search) shuffle() {
 		if s.rng.IntN(8) == 0 {
 			size = s.rng.Int32N(32)
 		}
-		if s.order != nil || s.rng.IntN(4) == 0 {
+		if s.order != nil || len(s.slabs) < 1000 && s.rng.IntN(4) == 0 {
 			noise += s.rng.Int32N(600)
 		}
 		if s.order != nil || s.rng.IntN(3) > 0 {
