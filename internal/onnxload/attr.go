@@ -160,6 +160,9 @@ func constantIn(a *ir.Attr) *ir.Tensor {
 	default:
 		return nil
 	}
+	if count != len(a.Ints)+len(a.Floats)+len(a.Strings) {
+		return nil // its name and its type disagree
+	}
 	t.Bytes += int64(count) * t.DType.Bits() / 8
 	if isList := a.Name[len(a.Name)-1] == 's'; isList {
 		t.Dims = []int64{int64(count)}
