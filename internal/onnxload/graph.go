@@ -1,6 +1,8 @@
 package onnxload
 
 import (
+	"slices"
+
 	"memplan/internal/diag"
 	"memplan/internal/ir"
 )
@@ -155,19 +157,31 @@ func (b *builder) invalid(node ir.NodeID, at site, format string, args ...any) {
 }
 
 func (b *builder) defineWeights(l *layout, at site) {
-	ids := b.valueIDs.take(len(l.weights) + len(l.sparse))
-	for i := 0; i < len(ids) && b.err == nil; i++ {
-		var name string
-		var tensor *ir.Tensor
-		if i < len(l.weights) {
-			name, tensor = b.tensor(message{span: l.weights[i]})
+	ids := b.valueIDs.take(len(l.weights) + len(l.sparse))[:0]
+	add := func(name string, tensor *ir.Tensor) {
+		v := b.define(name, ir.NoNode, at)
+		b.m.Values[v].Stored, ids = tensor, append(ids, v)
+	}
+	for i := 0; i < len(l.weights) && b.err == nil; i++ {
+		name, tensor := b.tensor(message{span: l.weights[i]})
+		if v, repeated := b.scopes.find([]byte(name), at.graph); repeated && b.err == nil {
+			b.replaceWeight(&b.m.Values[v], tensor, at)
 		} else {
-			name, tensor = b.sparseTensor(message{span: l.sparse[i-len(l.weights)]})
+			add(name, tensor)
 		}
-		ids[i] = b.define(name, ir.NoNode, at)
-		b.m.Values[ids[i]].Stored = tensor
+	}
+	for i := 0; i < len(l.sparse) && b.err == nil; i++ {
+		add(b.sparseTensor(message{span: l.sparse[i]}))
 	}
 	b.m.Graphs[at.graph].Weights = ids
+}
+
+// replaceWeight follows ONNX Runtime: of the initializers of one name, which must be alike, the last counts.
+func (b *builder) replaceWeight(weight *ir.Value, later *ir.Tensor, at site) {
+	if later.DType != weight.Stored.DType || !slices.Equal(later.Dims, weight.Stored.Dims) {
+		b.invalid(ir.NoNode, at, "the initializer %q is stored twice, with different types or shapes", weight.Name)
+	}
+	weight.Stored = later
 }
 
 func (b *builder) defineInputs(inputs []span, at site) {

@@ -148,13 +148,24 @@ func TestAFunctionHasItsOwnOpsets(t *testing.T) {
 	}
 }
 
+func TestTheLastInitializerOfANameCounts(t *testing.T) {
+	m := load(t, onnxtext.Bytes(t, `weight s int64[2] {2, 3}; weight t int64[1]; weight s int64[2] {4, 5}; output s`))
+	main := m.Graphs[ir.MainGraph]
+	contents, err := m.Values[main.Outputs[0]].Stored.Source.Read()
+	if got := fmt.Sprint(contents.Ints); err != nil || got != "[4 5]" || len(main.Weights) != 2 {
+		t.Errorf("s holds %s (%v) and is one of %d weights, want [4 5] and 2", got, err, len(main.Weights))
+	}
+}
+
 func TestInvalidModels(t *testing.T) {
 	for text, want := range map[string]string{
-		`input x, x`:             `"x" is defined twice`,
-		`input x; output ghost`:  `output "ghost"`,
-		`input x; y = Add(x, y)`: `cycle: this node needs "y"`,
-		`weight w float32[-1]`:   "negative",
-		`y = Constant()`:         "no value",
+		`weight w int8[2]; weight w int8[3]`: `"w" is stored twice`,
+		`weight w int8[2]; weight w bool[2]`: `"w" is stored twice`,
+		`input x, x`:                         `"x" is defined twice`,
+		`input x; output ghost`:              `output "ghost"`,
+		`input x; y = Add(x, y)`:             `cycle: this node needs "y"`,
+		`weight w float32[-1]`:               "negative",
+		`y = Constant()`:                     "no value",
 		`input c; y = If(c, then_branch={ output y }, else_branch={ output c })`:             "cycle",
 		`input c; y = If(c, then_branch={ t = Not(c); output t }, else_branch={ output t })`: `graph 0.else_branch: nothing defines the graph's output "t"`,
 		`input c; y = If(c, then_branch={ output c })`:                                       "else_branch",

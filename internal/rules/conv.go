@@ -91,7 +91,8 @@ func spreadKernel(c *shape.Call, x, w imageShape, axes []windowAxis) []sym.Expr 
 	if stated := perAxisAttr(c, "output_shape", n, 0); stated != nil {
 		return x.resized(channels, sym.Ints(stated...))
 	}
-	extra := perAxisAttr(c, "output_padding", n, 0)
+	// ONNX Runtime reads one value for each axis, and ignores any more.
+	extra := perAxisAttr(c, "output_padding", max(n, len(c.Ints("output_padding"))), 0)
 	spatial := make([]sym.Expr, n)
 	for i, axis := range axes {
 		spatial[i] = axis.covered(x.spatial[i]).Add(extra.at(i, 0))
