@@ -58,7 +58,7 @@ func recorded(m *ir.Model, p *plan.Plan, chosen settings.Settings) settings.Sett
 	var overridden []string
 	for _, v := range m.Graphs[ir.MainGraph].Inputs {
 		input := &m.Values[v]
-		names, sizes := dimNames(input), inputShapes[input.Name]
+		names, sizes := infer.AxisNames(input), inputShapes[input.Name]
 		if _, ok := chosen.Options.Shapes[input.Name]; ok {
 			overridden = append(overridden, names...)
 			continue
@@ -94,14 +94,4 @@ func shapesOfInputs(p *plan.Plan) map[string][]int64 {
 		}
 	}
 	return shapes
-}
-
-// dimNames returns, by axis, what --dim calls a tensor input's dimensions; "" for one that is fixed.
-func dimNames(input *ir.Value) (names []string) {
-	if input.Declared != nil {
-		for axis := range input.Declared.Dims {
-			names = append(names, infer.DimName(input, axis))
-		}
-	}
-	return names
 }

@@ -19,6 +19,7 @@ import (
 	"memplan/internal/parallel"
 	"memplan/internal/plan"
 	"memplan/internal/report"
+	"memplan/internal/settings"
 )
 
 // checkFlags are check's own flags.
@@ -59,6 +60,9 @@ file; 3 some size is unknown.`,
 	addListFlags(cmd, &f.report)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		f.Settings = model.Settings
+		if err := refuseModelName("summary", f.summary); err != nil {
+			return err
+		}
 		checks, err := a.checksToRun(cmd, &f, args)
 		if err != nil {
 			return err
@@ -152,16 +156,27 @@ func (a *app) judge(c config.Check, update bool) (gate.Result, error) {
 	}
 	result := rule.Judge(p)
 	if update && result.Outcome == gate.Pass {
+		if rule.Baseline != nil && s.saved == nil {
+			p.AssumedDims = stillAssumed(rule.Baseline, p, c.Settings)
+		}
 		result.Updated = c.Baseline
 		return result, a.writeBaseline(c.Baseline, p)
 	}
 	return result, nil
 }
 
+// stillAssumed lists the dimensions of p that nobody has chosen, so that an update does not make them look chosen.
+func stillAssumed(baseline, p *plan.Plan, chosen settings.Settings) []string {
+	return slices.DeleteFunc(chosen.Unbound(baseline.AssumedDims), func(name string) bool { return p.Dims[name] != 1 })
+}
+
 // readBaseline returns nil if no baseline is named, or if one is about to be made.
 func (a *app) readBaseline(path string, update bool) (*plan.Plan, error) {
 	if path == "" {
 		return nil, nil
+	}
+	if err := refuseModelName("baseline", path); err != nil {
+		return nil, err
 	}
 	p, err := a.readPlan(path)
 	var damaged *diag.Diagnostic
@@ -189,7 +204,7 @@ func (a *app) writeBaseline(path string, p *plan.Plan) error {
 }
 
 func (a *app) reportChecks(results []gate.Result, f *checkFlags, out *output) error {
-	toFile := out.path != "" && out.path != standardStream
+	toFile := out.toFile()
 	for i := range results {
 		r := &results[i]
 		if r.Plan != nil {
@@ -207,6 +222,11 @@ func (a *app) reportChecks(results []gate.Result, f *checkFlags, out *output) er
 	var err error
 	if f.summary != "" {
 		err = a.writeFile(f.summary, func(w io.Writer) error { return report.WriteCheck(w, results, report.Markdown, f.report) })
+	}
+	if out.format == report.Table && !toFile { // the warnings stand just above it
+		for i := range results {
+			results[i].Warnings = nil
+		}
 	}
 	worst := gate.Worst(results)
 	if saidAll := len(results) == 1 && worst == gate.Error && out.format == report.Table && !toFile; !saidAll {

@@ -109,7 +109,8 @@ func compareTargets(s *source, req analysis.Request, own *plan.Plan) (*report.Co
 	}))
 
 	c := &report.Comparison{
-		SchemaVersion: plan.SchemaVersion, Model: own.Model, Status: own.Status, Dims: own.Dims, AssumedDims: append([]string{}, own.AssumedDims...),
+		SchemaVersion: plan.SchemaVersion, Model: own.Model, Status: own.Status,
+		Dims: own.Dims, DimRanges: own.DimRanges, AssumedDims: append([]string{}, own.AssumedDims...),
 	}
 	for _, row := range rows {
 		if at := slices.Index(ways, counting{row.IO, row.Align}); at >= 0 {

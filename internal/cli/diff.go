@@ -3,11 +3,15 @@ package cli
 import (
 	"cmp"
 	"io"
+	"maps"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"memplan/internal/diag"
 	"memplan/internal/diff"
+	"memplan/internal/infer"
+	"memplan/internal/ir"
 	"memplan/internal/plan"
 	"memplan/internal/report"
 	"memplan/internal/settings"
@@ -65,10 +69,24 @@ func (a *app) planPair(paths [2]string, flags *modelFlags) (plans [2]*plan.Plan,
 			use = chosen.Over(settings.Of(other.saved), s.Model)
 		case s.saved != nil && other.saved == nil:
 			use = settings.Settings{} // the flags are for the model
+		case s.saved == nil:
+			use.Dims = withoutDimsOf(other.Model, s.Model, chosen.Dims)
 		}
 		if plans[i], err = a.plan(s, newRequest(s.path, use, flags.strict)); plans[i] == nil {
 			return plans, err
+		} else if err != nil {
+			a.say("warning", err) // it does not fit its memories
 		}
 	}
 	return plans, nil
+}
+
+// withoutDimsOf drops the dimensions that only other has, as when one of two exports fixed its batch.
+func withoutDimsOf(other, own *ir.Model, dims map[string]plan.Range) map[string]plan.Range {
+	theirs, ours := infer.DimNames(other), infer.DimNames(own)
+	kept := maps.Clone(dims)
+	maps.DeleteFunc(kept, func(name string, _ plan.Range) bool {
+		return slices.Contains(theirs, name) && !slices.Contains(ours, name)
+	})
+	return kept
 }

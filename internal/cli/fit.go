@@ -12,6 +12,7 @@ import (
 	"memplan/internal/diag"
 	"memplan/internal/fit"
 	"memplan/internal/infer"
+	"memplan/internal/ir"
 	"memplan/internal/plan"
 	"memplan/internal/report"
 	"memplan/internal/settings"
@@ -41,6 +42,9 @@ Exit status: 0 some value fits; 1 none does; 2 bad usage or a bad file; 3 some s
 		if len(problem.Budget.Bytes) == 0 {
 			return diag.New(diag.Usage, "fit needs a budget").Try("give one, as in --budget 8GiB")
 		}
+		if err := problem.Budget.CheckWeights(); err != nil {
+			return err
+		}
 		s, req, err := a.openRequest(args[0], flags)
 		if err != nil {
 			return err
@@ -50,7 +54,7 @@ Exit status: 0 some value fits; 1 none does; 2 bad usage or a bad file; 3 some s
 			return about(s.path, err)
 		}
 		for _, v := range problem.Vary {
-			err = cmp.Or(err, refuseBound(req, "vary", v.Name))
+			err = cmp.Or(err, refuseBound(s.Model, req, "vary", v.Name))
 		}
 		if err != nil {
 			return err
@@ -97,7 +101,7 @@ func (a *app) sweep(path string, flags *modelFlags, sizes fit.Sweep, out *output
 	}
 	defer s.close()
 	for _, name := range slices.Sorted(maps.Keys(sizes[0])) {
-		if err := cmp.Or(fit.CheckDim("sweep", name, infer.FreeDims(s.Model), infer.DimNames(s.Model)), refuseBound(req, "sweep", name)); err != nil {
+		if err := cmp.Or(fit.CheckDim("sweep", name, infer.FreeDims(s.Model), infer.DimNames(s.Model)), refuseBound(s.Model, req, "sweep", name)); err != nil {
 			return about(path, err)
 		}
 	}
@@ -114,16 +118,26 @@ func (a *app) sweep(path string, flags *modelFlags, sizes fit.Sweep, out *output
 		if point.Plan == nil {
 			a.say("error", "at "+point.Dims.String()+": "+point.Err.Error())
 			status = exitUsage
+		} else if misfit := overCapacity(point.Plan); misfit != nil {
+			a.say("error", "at "+point.Dims.String()+": "+misfit.Error())
+			status = cmp.Or(status, error(exitFailed))
 		} else {
-			status = cmp.Or(status, overCapacity(point.Plan), statusOf(point.Plan))
+			status = cmp.Or(status, statusOf(point.Plan))
 		}
 	}
 	return cmp.Or(a.write(out, func(w io.Writer) error { return report.WriteSweep(w, req.Name, points, out.format, options) }), status)
 }
 
-func refuseBound(req analysis.Request, flag, name string) error {
+func refuseBound(m *ir.Model, req analysis.Request, flag, name string) error {
 	if _, bound := req.Dims[name]; bound {
 		return diag.New(diag.Usage, "both --dim and --%s give %q", flag, name).Try("drop one of the two")
+	}
+	for _, v := range m.Graphs[ir.MainGraph].Inputs {
+		input := &m.Values[v]
+		if _, shaped := req.Options.Shapes[input.Name]; shaped && slices.Contains(infer.AxisNames(input), name) {
+			return diag.New(diag.Usage, "both the --shape of %q and --%s give %q", input.Name, flag, name).
+				Try("give that input's other dimensions with --dim")
+		}
 	}
 	return nil
 }

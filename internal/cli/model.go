@@ -134,14 +134,16 @@ func (s *source) plan(req analysis.Request) (*plan.Plan, error) {
 		return p, about(s.path, err)
 	}
 	asked := settings.Settings{Dims: req.Dims, Options: req.Options}
-	if differing := asked.Departures(settings.Of(s.saved)); len(differing) > 0 {
+	if differing := asked.Departures(settings.AsPlanned(s.saved)); len(differing) > 0 {
 		return nil, about(s.path, diag.New(diag.Usage, "a saved plan cannot be planned again with %s", differing[0]).Try("give the .onnx file"))
 	}
-	if req.Strict && len(s.saved.AssumedDims) > 0 {
-		return nil, about(s.path, diag.New(diag.Usage, "the plan takes %q as 1, and no dimension may be assumed", s.saved.AssumedDims[0]).
-			Try("plan the model with %s", diag.Flag("dim", s.saved.AssumedDims[0]+"=N")))
+	p := *s.saved
+	p.AssumedDims = asked.Unbound(p.AssumedDims)
+	if req.Strict && len(p.AssumedDims) > 0 {
+		return nil, about(s.path, diag.New(diag.Usage, "the plan takes %q as 1, and no dimension may be assumed", p.AssumedDims[0]).
+			Try("plan the model with %s", diag.Flag("dim", p.AssumedDims[0]+"=N")))
 	}
-	return s.saved, about(s.path, overCapacity(s.saved))
+	return &p, about(s.path, overCapacity(&p))
 }
 
 func overCapacity(p *plan.Plan) error {

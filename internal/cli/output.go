@@ -36,9 +36,8 @@ func addOutputFlags(cmd *cobra.Command, formats ...string) *output {
 }
 
 func (o *output) settle(formats []string) error {
-	if strings.EqualFold(filepath.Ext(o.path), ".onnx") {
-		return diag.New(diag.Usage, "a report is not a model, and could replace one").At(diag.Flag("output", o.path)).
-			Try("give -o a name such as plan.json")
+	if err := refuseModelName("output", o.path); err != nil {
+		return err
 	}
 	if _, err := os.Stat(filepath.Dir(o.path)); errors.Is(err, fs.ErrNotExist) { // before the work, which may be long
 		return fileError("write", o.path, err)
@@ -46,11 +45,15 @@ func (o *output) settle(formats []string) error {
 	if o.format == "" {
 		o.format, _ = report.FormatForFile(o.path)
 	}
-	if o.format == "" && strings.EqualFold(filepath.Ext(o.path), ".xml") {
-		o.format = report.JUnit
-	}
 	if o.format == "" {
-		o.format = report.Format(formats[0])
+		switch extension := strings.ToLower(filepath.Ext(o.path)); extension {
+		case ".xml":
+			o.format = report.JUnit
+		case ".png", ".jpg", ".jpeg", ".pdf", ".xlsx", ".yaml", ".yml": // a table under such a name would not open
+			o.format = report.Format(extension[1:])
+		default:
+			o.format = report.Format(formats[0])
+		}
 	}
 	if o.format = report.Format(strings.ToLower(string(o.format))); o.format == "md" {
 		o.format = report.Markdown
@@ -61,6 +64,17 @@ func (o *output) settle(formats []string) error {
 	return nil
 }
 
+// refuseModelName guards the models that a run does not read, and so does not know as inputs.
+func refuseModelName(flag, path string) error {
+	if !strings.EqualFold(filepath.Ext(path), ".onnx") {
+		return nil
+	}
+	return diag.New(diag.Usage, "this file is a plan or a report, and its name is a model's").At(diag.Flag(flag, path)).
+		Try("give a name that does not end in .onnx")
+}
+
+func (o *output) toFile() bool { return o.path != "" && o.path != standardStream }
+
 // write sends a command's result where -o says.
 func (a *app) write(o *output, render func(io.Writer) error) error {
 	return a.writeFile(o.path, render)
@@ -68,7 +82,7 @@ func (a *app) write(o *output, render func(io.Writer) error) error {
 
 // color reports whether the result may be coloured.
 func (a *app) color(o *output) bool {
-	return (o.path == "" || o.path == standardStream) && os.Getenv("NO_COLOR") == "" && understandsEscapes(a.stdout)
+	return !o.toFile() && os.Getenv("NO_COLOR") == "" && understandsEscapes(a.stdout)
 }
 
 // addListFlags gives cmd --top and --all.

@@ -10,12 +10,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"memplan/internal/analysis"
-	"memplan/internal/bytesize"
 	"memplan/internal/diag"
 	"memplan/internal/ir"
 	"memplan/internal/outfile"
 	"memplan/internal/plan"
+	"memplan/internal/report"
 	"memplan/internal/report/text"
+	"memplan/internal/target"
 )
 
 func (a *app) reorderCommand() *cobra.Command {
@@ -32,6 +33,10 @@ This helps on a runtime that runs the nodes in the file's order.`,
 	flags := addModelFlags(cmd)
 	cmd.Flags().Lookup("schedule").Hidden = true
 	out := cmd.Flags().StringP("output", "o", "", "write the model to `FILE`, or to stdout for -")
+	var summary output
+	cmd.Flags().StringVarP((*string)(&summary.format), "format", "f", "", "`FORMAT` of the summary: table, json")
+	offer(cmd, "format", "table", "json")
+	cmd.PreRunE = func(*cobra.Command, []string) error { return summary.settle([]string{"table", "json"}) }
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		switch schedule := flags.Options.Schedule; {
 		case *out == "" || *out == standardStream && isTerminal(a.stdout):
@@ -39,17 +44,13 @@ This helps on a runtime that runs the nodes in the file's order.`,
 		case schedule != "" && schedule != plan.MinPeak:
 			return diag.New(diag.Usage, "reorder always uses --schedule min-peak").Try("drop --schedule")
 		}
-		return a.reorder(args[0], *out, flags)
+		return a.reorder(args[0], *out, flags, summary.format)
 	}
 	return cmd
 }
 
-func (a *app) reorder(in, out string, flags *modelFlags) error {
-	req, err := a.request(flags, in)
-	if err != nil {
-		return err
-	}
-	model, err := a.openModel(in)
+func (a *app) reorder(in, out string, flags *modelFlags, format report.Format) error {
+	model, req, err := a.openRequest(in, flags)
 	if err != nil {
 		return err
 	}
@@ -61,6 +62,9 @@ func (a *app) reorder(in, out string, flags *modelFlags) error {
 		return about(in, err)
 	}
 	a.warn(found.Before.Warnings)
+	if t, err := target.Load(req.Options); err == nil && t.Defaults.Schedule != plan.ModelOrder && t.Defaults.Schedule != plan.MinPeak {
+		a.say("warning", t.Name+" runs the nodes in an order of its own, and these figures are for the file's order")
+	}
 	if err := a.writeModel(model, found.Order, out); err != nil {
 		return err
 	}
@@ -68,7 +72,7 @@ func (a *app) reorder(in, out string, flags *modelFlags) error {
 	if out == standardStream || sameFile(statStream(a.stdout), out) {
 		summary = a.stderr
 	}
-	if err := text.WriteLines(summary, describeReordering(found)); err != nil {
+	if err := report.WriteReordering(summary, found.Before, found.After, format); err != nil {
 		return writeError("stdout", err)
 	}
 	return statusOf(found.After)
@@ -105,21 +109,4 @@ func (a *app) writeModel(model *source, order [][]ir.NodeID, out string) error {
 func sameFile(file os.FileInfo, path string) bool {
 	other, err := os.Stat(path)
 	return file != nil && err == nil && os.SameFile(file, other)
-}
-
-func describeReordering(found *analysis.Reordering) []string {
-	before, after := found.Before.Summary.ArenaBytes, found.After.Summary.ArenaBytes
-	line := fmt.Sprintf("The arena goes from %s to %s, %s less.", bytesize.Format(before), bytesize.Format(after), text.Percent(before-after, before))
-	if after == before {
-		line = fmt.Sprintf("The arena stays at %s: the search found no order that needs less.", bytesize.Format(before))
-	}
-	lines := []string{line}
-	if found.After.Summary.OrderOptimal {
-		lines = append(lines, "It is proved that no order has a lower peak.")
-	}
-	if assumed := found.After.AssumedDims; len(assumed) > 0 {
-		const shown = 6
-		lines = append(lines, diag.Text("Taken as 1: "+text.List(assumed, shown)+". The best order can depend on them; give them with --dim."))
-	}
-	return lines
 }

@@ -94,6 +94,9 @@ func refuseUnknownCommand(root *cobra.Command, args []string) error {
 	if strings.Contains(args[0], ".") {
 		return err.Try("to plan a model, run: memplan analyze %s", args[0])
 	}
+	if args[0] == "version" {
+		return err.Try("run: memplan --version")
+	}
 	if near := root.SuggestionsFor(args[0]); len(near) > 0 {
 		return err.Try("did you mean %s?", strings.Join(near, " or "))
 	}

@@ -1,19 +1,20 @@
 package cli
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"memplan/internal/analysis"
-	"memplan/internal/bytesize"
 	"memplan/internal/diag"
 	"memplan/internal/plan"
-	"memplan/internal/report/text"
+	"memplan/internal/report"
+	"memplan/internal/settings"
 	"memplan/internal/shape"
 )
 
@@ -29,19 +30,22 @@ Exit status: 0 safe; 1 unsafe; 3 no fault found, but some size is unknown.`,
 		Args: arguments(2, 2),
 	}
 	flags := addModelFlags(cmd)
-	for _, ofPlanningOnly := range []string{"share", "strategy", "schedule", "fuse", "effort", "target"} {
-		cmd.Flags().Lookup(ofPlanningOnly).Hidden = true
+	for _, name := range planningFlags() {
+		cmd.Flags().Lookup(name).Hidden = true
 	}
-	cmd.RunE = func(_ *cobra.Command, args []string) error { return a.verify(args[0], args[1], flags) }
+	out := addOutputFlags(cmd, "table", "json")
+	cmd.RunE = func(_ *cobra.Command, args []string) error { return a.verify(args[0], args[1], flags, out) }
 	return cmd
 }
 
-func (a *app) verify(modelPath, planPath string, flags *modelFlags) error {
-	req, err := a.request(flags, modelPath)
-	if err != nil {
-		return err
-	}
-	model, err := a.openModel(modelPath)
+// planningFlags shape a plan, and have no say in whether it is safe. verify takes them so that a script can give
+// it the flags that it gave analyze.
+func planningFlags() []string {
+	return []string{"share", "strategy", "schedule", "fuse", "effort", "target"}
+}
+
+func (a *app) verify(modelPath, planPath string, flags *modelFlags, out *output) error {
+	model, req, err := a.openRequest(modelPath, flags)
 	if err != nil {
 		return err
 	}
@@ -50,43 +54,50 @@ func (a *app) verify(modelPath, planPath string, flags *modelFlags) error {
 	if err != nil {
 		return err
 	}
+	for _, departure := range (settings.Settings{Options: req.Options}).Departures(settings.Of(p)) {
+		if slices.ContainsFunc(planningFlags(), func(name string) bool { return strings.HasPrefix(departure, "--"+name+" ") }) {
+			a.say("warning", "the plan is judged as it stands, and this flag has no effect: "+departure)
+		}
+	}
 	sizes, err := analysis.Recheck(model.Model, p, req)
-	if diag.CodeOf(err) == diag.Unsafe {
-		return about(planPath, fmt.Errorf("unsafe: %w", err))
-	} else if err != nil {
+	var fault *diag.Diagnostic
+	if err != nil && (!errors.As(err, &fault) || fault.Code != diag.Unsafe) {
 		return about(modelPath, err)
 	}
-	a.warn(sizes.Warnings)
-	unknown := 0
-	for v, info := range sizes.Infos {
-		if info != nil && !info.OnHeap() && sizes.Sizes[v].Certainty == shape.Unknown {
-			unknown++
-		}
+	if fault == nil {
+		a.warn(sizes.Warnings)
+		errors.As(overCapacity(p), &fault)
 	}
-	err = a.writeFile(standardStream, func(w io.Writer) error { return text.WriteLines(w, verdict(p, sizes, unknown)) })
-	if err == nil && unknown > 0 {
-		return exitUnknown
+	v := verdict(p, sizes, fault)
+	var written error
+	if fault == nil || out.format == report.JSON || out.toFile() { // otherwise the error says it all
+		written = a.write(out, func(w io.Writer) error { return report.WriteVerdict(w, v, out.format) })
 	}
-	return err
+	switch v.Outcome {
+	case report.Unsafe:
+		return cmp.Or(written, about(planPath, fmt.Errorf("unsafe: %w", fault)))
+	case report.Unproved:
+		return cmp.Or(written, error(exitUnknown))
+	}
+	return written
 }
 
-func verdict(p *plan.Plan, sizes *shape.Result, unknown int) []string {
-	lines := []string{fmt.Sprintf("safe: %s in %s", text.Plural(len(p.Steps), "step"), bytesize.Format(p.Summary.ArenaBytes))}
-	if unknown > 0 {
-		lines[0] = fmt.Sprintf("not proved: no fault found, but the size of %s is not known", text.Plural(unknown, "tensor"))
+func verdict(p *plan.Plan, sizes *shape.Result, fault *diag.Diagnostic) *report.Verdict {
+	v := &report.Verdict{
+		Outcome: report.Safe, Fault: fault, Steps: len(p.Steps), ArenaBytes: p.Summary.ArenaBytes,
+		Dims: map[string]plan.Range{}, AssumedDims: append([]string{}, sizes.Assumed...),
 	}
-	var dims []string
-	for _, name := range slices.Sorted(maps.Keys(sizes.Dims)) {
-		dim := fmt.Sprintf("%s=%d", diag.Text(name), sizes.Dims[name].Lo)
-		if r := sizes.Dims[name]; r.Hi != r.Lo {
-			dim += fmt.Sprintf("..%d", r.Hi)
-		} else if slices.Contains(sizes.Assumed, name) {
-			dim += " (assumed)"
+	for name, r := range sizes.Dims {
+		v.Dims[name] = plan.Range{Min: r.Lo, Max: r.Hi}
+	}
+	for id, info := range sizes.Infos {
+		if info != nil && !info.OnHeap() && sizes.Sizes[id].Certainty == shape.Unknown {
+			v.Outcome = report.Unproved
+			v.UnknownTensors++
 		}
-		dims = append(dims, dim)
 	}
-	if len(dims) > 0 {
-		lines = append(lines, "for "+strings.Join(dims, ", "))
+	if fault != nil {
+		v.Outcome = report.Unsafe
 	}
-	return lines
+	return v
 }

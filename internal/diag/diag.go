@@ -29,6 +29,7 @@ const (
 	UnknownOp     Code = "unknown-operator" // in a target file
 	StaleShapes   Code = "stale-shapes"
 	InvalidBranch Code = "invalid-branch"
+	RoughPeak     Code = "rough-peak" // of another planner's plan
 )
 
 // Diagnostic is one message about one cause.

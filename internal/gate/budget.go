@@ -36,6 +36,15 @@ func (b *Budget) Set(text string) error {
 	return nil
 }
 
+// CheckWeights refuses to count weights where no limit would see them.
+func (b Budget) CheckWeights() error {
+	if _, total := b.Bytes[Total]; b.Weights && !total {
+		return diag.New(diag.Usage, "weights are in no arena, so they count only towards a total budget, and there is none").
+			Try("add --budget SIZE, or drop --count-weights")
+	}
+	return nil
+}
+
 // Limits holds p against the budget, and against the capacity of each of its memories.
 func (b Budget) Limits(p *plan.Plan) ([]Limit, error) {
 	var limits []Limit

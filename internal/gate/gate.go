@@ -89,6 +89,12 @@ func (r Rule) Judge(p *plan.Plan) Result {
 		return Failure(diag.New(diag.BadFile, "the baseline has tensors of unknown size, so its figures mean nothing").
 			Try("give what the model needs, such as --max-trips or --tensor, with --update"))
 	}
+	if sum := sumOfArenas(p); sum > p.Summary.ArenaBytes {
+		return Failure(diag.New(diag.BadFile, "the plan's arena_bytes is %d, but its arenas take %d", p.Summary.ArenaBytes, sum))
+	}
+	if err := r.Budget.CheckWeights(); err != nil && r.Baseline == nil && !r.Accept {
+		return Failure(err)
+	}
 	limits, err := r.Budget.Limits(p)
 	if err != nil {
 		return Failure(err)
@@ -104,6 +110,9 @@ func (r Rule) Judge(p *plan.Plan) Result {
 				result.Warnings = append(result.Warnings, fmt.Sprintf("the baseline took %q as 1, and so does this check", name))
 			}
 		}
+		if stated, sum := r.Baseline.Summary.ArenaBytes, sumOfArenas(r.Baseline); stated != sum && !r.Accept {
+			result.Warnings = append(result.Warnings, fmt.Sprintf("the baseline's arena_bytes is %d, but its arenas take %d", stated, sum))
+		}
 		for _, setting := range result.Diff.Settings {
 			result.Warnings = append(result.Warnings, "this run differs from the baseline: "+setting)
 		}
@@ -117,6 +126,13 @@ func (r Rule) Judge(p *plan.Plan) Result {
 		result.Outcome = Fail
 	}
 	return result
+}
+
+func sumOfArenas(p *plan.Plan) (sum int64) {
+	for _, arena := range p.Arenas {
+		sum = addCapped(sum, arena.Bytes)
+	}
+	return sum
 }
 
 // baselineLimits cover each of several arenas too, since bytes that leave one memory make no room in another.

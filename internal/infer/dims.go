@@ -22,6 +22,16 @@ func FreeDims(m *ir.Model) []string { return findFreeDims(m).independent() }
 // DimNames is FreeDims with the formulas too.
 func DimNames(m *ir.Model) []string { return findFreeDims(m).names }
 
+// AxisNames returns, by axis, what --dim calls a tensor input's dimensions; "" for one that is fixed.
+func AxisNames(input *ir.Value) (names []string) {
+	if t := input.Declared; t != nil && t.Kind == ir.TensorKind {
+		for axis := range t.Dims {
+			names = append(names, DimName(input, axis))
+		}
+	}
+	return names
+}
+
 func (f *freeDims) independent() []string {
 	return slices.DeleteFunc(slices.Clone(f.names), func(name string) bool { return f.formulas[name] != nil })
 }

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"memplan/internal/diag"
 )
 
 // derive fills in what reports need and another planner's file may lack.
@@ -23,6 +25,7 @@ func (p *Plan) derive(findPeak bool) error {
 		if err := p.deriveLiveBytes(); err != nil {
 			return err
 		}
+		p.warnOfOvercount()
 	}
 	if findPeak {
 		for i, s := range p.Steps {
@@ -32,6 +35,19 @@ func (p *Plan) derive(findPeak bool) error {
 		}
 	}
 	return nil
+}
+
+// warnOfOvercount notices bytes that were counted twice. First and last alone do not show that a value is idle in
+// the other branch of an If, nor can a name always be followed from one graph into another.
+func (p *Plan) warnOfOvercount() {
+	most := p.Summary.ArenaBytes
+	if bound := p.Summary.LowerBoundBytes; bound > 0 {
+		most = min(most, bound)
+	}
+	if slices.ContainsFunc(p.Steps, func(s Step) bool { return s.LiveBytes > most }) {
+		p.Warnings = append(p.Warnings, diag.New(diag.RoughPeak,
+			"the plan gives no live bytes, and those worked out from its lifetimes exceed its own totals; the peak is overstated"))
+	}
 }
 
 // deriveBuffers makes one buffer of each group of tensors that share bytes, spanning all their bytes and steps.

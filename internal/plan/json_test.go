@@ -57,7 +57,7 @@ func TestReadDerivesWhatAForeignPlanLacks(t *testing.T) {
 	}
 }
 
-// fill sets every field, so that one which the hand-written encoder lacks shows as a difference.
+// fill sets every field, so that one which the encoder lacks shows as a difference.
 func fill(v reflect.Value) {
 	switch v.Kind() {
 	case reflect.Struct:

@@ -130,6 +130,8 @@ func (s *storedPlan) plan() (*Plan, error) {
 		}
 		if t.Size != SizeUnknown {
 			t.Bytes = *stored.Bytes
+		} else if p.Status == Exact || p.Status == Bounded {
+			p.Status = Incomplete // whatever the file claims, so that no gate passes on it
 		}
 		if t.Placed() {
 			t.Offset = *stored.Offset

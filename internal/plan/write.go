@@ -50,7 +50,7 @@ func Write(w io.Writer, p *Plan) error {
 	return e.err
 }
 
-// encoder spells the long lists by hand, which is several times faster than reflection.
+// encoder spells the long lists field by field, which is several times faster than reflection.
 type encoder struct {
 	w   io.Writer
 	buf []byte

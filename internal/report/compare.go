@@ -8,17 +8,19 @@ import (
 	"memplan/internal/bytesize"
 	"memplan/internal/diag"
 	"memplan/internal/plan"
+	"memplan/internal/report/digest"
 	"memplan/internal/report/text"
 )
 
 // Comparison is what several targets need for one model.
 type Comparison struct {
-	SchemaVersion int              `json:"schema_version"`
-	Model         string           `json:"model"`
-	Status        plan.Status      `json:"status"`
-	Dims          map[string]int64 `json:"dims"`
-	AssumedDims   []string         `json:"assumed_dims"`
-	Targets       []Compared       `json:"targets"`
+	SchemaVersion int                   `json:"schema_version"`
+	Model         string                `json:"model"`
+	Status        plan.Status           `json:"status"`
+	Dims          map[string]int64      `json:"dims"`
+	DimRanges     map[string]plan.Range `json:"dim_ranges,omitempty"`
+	AssumedDims   []string              `json:"assumed_dims"`
+	Targets       []Compared            `json:"targets"`
 }
 
 // Compared is one target's figures. They are null, and Error says why, if it cannot run the model.
@@ -43,8 +45,8 @@ func WriteComparison(w io.Writer, c *Comparison, format Format, o Options) error
 	}
 	s := newSheet(format, o)
 	s.heading("", "", c.Model+": what each runtime's allocator would need")
-	if len(c.AssumedDims) > 0 {
-		s.fact("Assumed", strings.Join(c.AssumedDims, ", ")+": not given, so taken as 1; set with "+diag.Flag("dim", c.AssumedDims[0]+"=N"))
+	for _, f := range digest.Binding(c.Dims, c.DimRanges, c.AssumedDims, listItems) {
+		s.fact(f.Label, f.Detail)
 	}
 	switch c.Status {
 	case plan.Incomplete:
@@ -65,7 +67,11 @@ func WriteComparison(w io.Writer, c *Comparison, format Format, o Options) error
 		}
 		said := row.Notes
 		if e := row.Error; e != nil {
-			said = slices.Concat([]string{strings.TrimPrefix(e.Place+": "+e.Message+".", ": ")}, said)
+			reason := e.Message + "."
+			if e.Place != "" && e.Place != row.Name {
+				reason = e.Place + ": " + reason
+			}
+			said = slices.Concat([]string{reason}, said)
 		}
 		for _, note := range said {
 			if about[note] == nil {

@@ -35,7 +35,7 @@ func WriteFit(w io.Writer, a fit.Answer, format Format, o Options) error {
 	s.fact("Limit", FitLimit(a))
 	if p := shown.Plan; p != nil {
 		if a.Next != nil && a.Next.Err != nil && len(p.AssumedDims) > 0 {
-			s.fact("", "a dimension that must grow with it can follow, as in "+diag.Flag("vary", p.AssumedDims[len(p.AssumedDims)-1]+"=n+1"))
+			s.fact("Hint", "if another dimension must grow too, let it follow, as in "+diag.Flag("vary", p.AssumedDims[len(p.AssumedDims)-1]+"=n+1"))
 		}
 		if len(p.Steps) > 0 {
 			s.fact("Peak", digest.Peak(p))

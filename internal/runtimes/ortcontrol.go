@@ -10,7 +10,7 @@ import (
 // control gives what ONNX infers for a node with subgraphs: of an If, what the branches agree on; of a Scan, the
 // states and stacked results; of a Loop, nothing.
 func (w *ortShapes) control(n *ir.Node) (results []*shape.Info) {
-	if w.model.Control(n) == ir.Scan && n.Opset >= 9 && !w.sizes.Skipped[n.Subgraphs[0]] {
+	if w.model.Control(n) == ir.Scan && n.Opset >= 9 {
 		return w.scan(n)
 	}
 	for _, sub := range n.Subgraphs {

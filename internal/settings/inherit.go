@@ -28,19 +28,19 @@ func (s Settings) Over(earlier Settings, m *ir.Model) Settings {
 	for _, v := range inputs {
 		input := &m.Values[v]
 		keep(&kept.Options.Values, was.Values, input.Name)
-		if !slices.ContainsFunc(dimNames(input), func(name string) bool { _, rebound := s.Dims[name]; return rebound }) {
+		if !slices.ContainsFunc(infer.AxisNames(input), func(name string) bool { _, rebound := s.Dims[name]; return rebound }) {
 			keep(&kept.Options.Shapes, was.Shapes, input.Name)
 		}
 		// A formula such as "past + seq" holds only while its names keep their values.
 		if unchanged {
-			for _, name := range dimNames(input) {
+			for _, name := range infer.AxisNames(input) {
 				keep(&kept.Dims, earlier.Dims, name)
 			}
 		}
 	}
 	for _, v := range inputs {
 		if _, reshaped := s.Options.Shapes[m.Values[v].Name]; reshaped {
-			names := dimNames(&m.Values[v])
+			names := infer.AxisNames(&m.Values[v])
 			maps.DeleteFunc(kept.Dims, func(name string, _ plan.Range) bool { return slices.Contains(names, name) })
 		}
 	}
@@ -54,14 +54,4 @@ func keep[V any](into *map[string]V, from map[string]V, name string) {
 	if value, ok := from[name]; ok {
 		put(into, name, value)
 	}
-}
-
-func dimNames(input *ir.Value) []string {
-	var names []string
-	if t := input.Declared; t != nil && t.Kind == ir.TensorKind {
-		for axis := range t.Dims {
-			names = append(names, infer.DimName(input, axis))
-		}
-	}
-	return names
 }

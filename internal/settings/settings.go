@@ -39,6 +39,11 @@ func AsPlanned(p *plan.Plan) Settings {
 	return s
 }
 
+// Unbound returns those of names that s gives no size.
+func (s Settings) Unbound(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { _, bound := s.Dims[name]; return bound })
+}
+
 // With returns s overridden by whatever top chooses. Neither is changed.
 func (s Settings) With(top Settings) Settings {
 	o, t := s.Options, top.Options

@@ -16,7 +16,7 @@ import (
 	"memplan/internal/shape"
 )
 
-// sketch is a plan written by hand, with the contract's fields alone.
+// sketch is a plan as another planner would write it, with only the required fields.
 type sketch struct {
 	*plan.Plan
 	model *ir.Model

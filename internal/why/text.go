@@ -71,6 +71,8 @@ func (a *Peak) aliveTable(top int) *text.Table {
 		producer := string(alive.Kind)
 		if alive.Producer != nil {
 			producer = alive.Producer.brief()
+		} else if alive.Kind == plan.Activation { // another planner need not name producers
+			producer = "-"
 		}
 		t := alive.tensor
 		table.Add(digest.ShortName(t), digest.Shape(t), digest.Size(t, alive.BufferBytes), producer, alive.KeptBy.brief())

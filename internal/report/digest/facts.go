@@ -128,34 +128,34 @@ func Conditions(p *plan.Plan, limit int) []Fact {
 
 // sizing says what the sizes rest on.
 func sizing(p *plan.Plan, limit int) []Fact {
-	var facts []Fact
-	add := func(label, detail string) {
-		if detail != "" {
-			facts = append(facts, Fact{Label: label, Detail: detail})
-		}
+	facts := Binding(p.Dims, p.DimRanges, p.AssumedDims, limit)
+	if items := given(&p.Options); len(items) > 0 {
+		facts = append(facts, Fact{Label: "Given", Detail: text.List(items, limit)})
 	}
-	add("Dimensions", text.List(dimensions(p), limit))
-	if len(p.AssumedDims) > 0 {
-		add("Assumed", fmt.Sprintf("%s: not given, so taken as 1; set with %s",
-			text.List(p.AssumedDims, limit), diag.Flag("dim", p.AssumedDims[0]+"=N")))
-	}
-	add("Given", text.List(given(&p.Options), limit))
 	if bound := Sized(p, plan.SizeBound); len(bound) > 0 {
-		add("Bounded", fmt.Sprintf("%s sized by an upper bound (≤); a run may use less", text.Plural(len(bound), "tensor")))
+		facts = append(facts, Fact{Label: "Bounded", Detail: text.Plural(len(bound), "tensor") + " sized by an upper bound (≤); a run may use less"})
 	}
 	return facts
 }
 
-func dimensions(p *plan.Plan) []string {
-	var dims []string
-	for _, name := range slices.Sorted(maps.Keys(p.Dims)) {
-		if r, ok := p.DimRanges[name]; ok {
-			dims = append(dims, fmt.Sprintf("%s=%d..%d", name, r.Min, r.Max))
+// Binding says which sizes the dimensions have, and which of them nobody gave.
+func Binding(dims map[string]int64, ranges map[string]plan.Range, assumed []string, limit int) (facts []Fact) {
+	var items []string
+	for _, name := range slices.Sorted(maps.Keys(dims)) {
+		if r, ok := ranges[name]; ok {
+			items = append(items, fmt.Sprintf("%s=%d..%d", name, r.Min, r.Max))
 		} else {
-			dims = append(dims, fmt.Sprintf("%s=%d", name, p.Dims[name]))
+			items = append(items, fmt.Sprintf("%s=%d", name, dims[name]))
 		}
 	}
-	return dims
+	if len(items) > 0 {
+		facts = append(facts, Fact{Label: "Dimensions", Detail: text.List(items, limit)})
+	}
+	if len(assumed) > 0 {
+		facts = append(facts, Fact{Label: "Assumed", Detail: fmt.Sprintf("%s: not given, so taken as 1; set with %s",
+			text.List(assumed, limit), diag.Flag("dim", assumed[0]+"=N"))})
+	}
+	return facts
 }
 
 func given(o *plan.Options) []string {
