@@ -60,7 +60,7 @@ func FuzzPipeline(f *testing.F) {
 		if p == nil {
 			return
 		}
-		if err := report.Write(io.Discard, p, report.Format(pick(&choice, report.Formats()...)), report.Options{}); diag.CodeOf(err) == diag.Internal {
+		if err := report.Write(io.Discard, p, pick(&choice, report.Formats()...), report.Options{}); diag.CodeOf(err) == diag.Internal {
 			t.Fatal(err)
 		}
 	})

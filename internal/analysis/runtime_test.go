@@ -151,7 +151,7 @@ func TestWhatARuntimeCannotRun(t *testing.T) {
 }
 
 func TestONNXRuntimeBlockIsExact(t *testing.T) {
-	// This model's recorded figures are from before its value_info was removed; these are for the file as it is.
+	// This model's recorded figures are for the graph with value_info, which the file lacks.
 	remeasured := map[string][]int64{"local_functions.onnx": {93184, 1377280, 1194496}}
 	files, _ := filepath.Glob("../../testdata/models/*.truth.json")
 	if len(files) == 0 {

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -31,8 +29,7 @@ MODEL is an ONNX file, a saved JSON plan, or - for stdin. Weight files may be ab
 	var options report.Options
 	addListFlags(cmd, &options)
 	addSizeFlag(cmd, &options.Budget, "budget", "mark a `SIZE` in the report; to enforce one, use check")
-	cmd.Flags().StringVar(&options.Prefix, "prefix", "", "start the names in a C header with `NAME`")
-	cmd.Flags().StringVar(&options.Arena, "arena", "", "the `NAME` of the arena whose buffers to list")
+	addExportFlags(cmd, &options)
 	var sizes fit.Sweep
 	cmd.Flags().Func("sweep", "tabulate several sizes: `DIM=8,64,512`; repeat it to move dimensions together", sizes.Set)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
@@ -44,11 +41,7 @@ MODEL is an ONNX file, a saved JSON plan, or - for stdin. Weight files may be ab
 		if p == nil {
 			return misfit
 		}
-		if out.format == report.Buffers && len(p.AssumedDims) > 0 { // the one format with no room to say so
-			a.say("note", "these dimensions were not given, and are taken as 1: "+strings.Join(p.AssumedDims, ", "))
-		}
-		err := a.write(out, func(w io.Writer) error { return report.Write(w, p, out.format, options) })
-		return cmp.Or(err, misfit, statusOf(p))
+		return cmp.Or(a.writePlan(out, p, options), misfit, statusOf(p))
 	}
 	return cmd
 }

@@ -28,7 +28,7 @@ file given with --target adds a row.`,
 		Args: arguments(1, 1),
 	}
 	flags := addModelFlags(cmd)
-	out := addOutputFlags(cmd, "table", "markdown", "json")
+	out := addOutputFlags(cmd, report.Table, report.Markdown, report.JSON)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		req, err := a.request(flags, args[0])
 		if err != nil {

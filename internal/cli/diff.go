@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -28,7 +29,7 @@ effect on the peak. A model that is compared with a plan takes that plan's dimen
 		Args: arguments(2, 2),
 	}
 	flags := addModelFlags(cmd)
-	out := addOutputFlags(cmd, "table", "markdown", "json")
+	out := addOutputFlags(cmd, report.Table, report.Markdown, report.JSON)
 	var options report.Options
 	addListFlags(cmd, &options)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
@@ -71,6 +72,9 @@ func (a *app) planPair(paths [2]string, flags *modelFlags) (plans [2]*plan.Plan,
 			use = settings.Settings{} // the flags are for the model
 		case s.saved == nil:
 			use.Dims = withoutDimsOf(other.Model, s.Model, chosen.Dims)
+			for _, name := range use.Unbound(slices.Sorted(maps.Keys(chosen.Dims))) {
+				a.say("warning", fmt.Sprintf("%s has no dimension %q, so it is set on the other side only", inputName(s.path), name))
+			}
 		}
 		if plans[i], err = a.plan(s, newRequest(s.path, use, flags.strict)); plans[i] == nil {
 			return plans, err

@@ -38,6 +38,8 @@ Exit status: 0 some value fits; 1 none does; 2 bad usage or a bad file; 3 some s
 	addCountFlag(cmd, &problem.Max, "max", "try no value above `N` (default 2^30)")
 	flags := addModelFlags(cmd)
 	out := addOutputFlags(cmd, report.Formats()...)
+	var options report.Options
+	addExportFlags(cmd, &options)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if len(problem.Budget.Bytes) == 0 {
 			return diag.New(diag.Usage, "fit needs a budget").Try("give one, as in --budget 8GiB")
@@ -66,13 +68,13 @@ Exit status: 0 some value fits; 1 none does; 2 bad usage or a bad file; 3 some s
 		if err != nil {
 			return err
 		}
-		return a.reportFit(answer, &problem, out)
+		return a.reportFit(answer, &problem, out, options)
 	}
 	return cmd
 }
 
-func (a *app) reportFit(answer fit.Answer, problem *fit.Problem, out *output) error {
-	options := report.Options{Color: a.color(out)}
+func (a *app) reportFit(answer fit.Answer, problem *fit.Problem, out *output, options report.Options) error {
+	options.Color = a.color(out)
 	if shown := cmp.Or(answer.Best, answer.Next); shown.Plan != nil {
 		a.warn(shown.Plan.Warnings)
 	}
@@ -82,7 +84,7 @@ func (a *app) reportFit(answer fit.Answer, problem *fit.Problem, out *output) er
 		err = a.write(out, func(w io.Writer) error { return report.WriteFit(w, answer, out.format, options) })
 	case answer.Best != nil:
 		options.Budget = problem.Budget.ForArenas(answer.Best.Plan)
-		err = a.write(out, func(w io.Writer) error { return report.Write(w, answer.Best.Plan, out.format, options) })
+		err = a.writePlan(out, answer.Best.Plan, options)
 	}
 	if err == nil && answer.Best == nil {
 		return diag.New(diag.DoesNotFit, "nothing fits: %s", report.FitLimit(answer))

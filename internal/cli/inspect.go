@@ -28,7 +28,7 @@ func (a *app) inspectCommand() *cobra.Command {
 	}
 	var options report.Options
 	cmd.Flags().BoolVar(&options.All, "all", false, "list every input and output, with names in full")
-	out := addOutputFlags(cmd, "table", "markdown", "json")
+	out := addOutputFlags(cmd, report.Table, report.Markdown, report.JSON)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		s, err := a.openModel(args[0])
 		if err != nil {

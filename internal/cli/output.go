@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"memplan/internal/diag"
+	"memplan/internal/plan"
 	"memplan/internal/report"
 	"memplan/internal/settings"
 	"memplan/internal/yamlfile"
@@ -24,18 +25,24 @@ type output struct {
 	path   string
 }
 
-// addOutputFlags gives cmd --format and -o, and settles the format before the command runs: the flag's, else the
-// one that the file's extension stands for, else the first.
-func addOutputFlags(cmd *cobra.Command, formats ...string) *output {
-	o := new(output)
-	cmd.Flags().StringVarP((*string)(&o.format), "format", "f", "", "`FORMAT` of the result: "+strings.Join(formats, ", "))
+// addOutputFlags gives cmd --format and -o.
+func addOutputFlags(cmd *cobra.Command, formats ...report.Format) *output {
+	o := addFormatFlag(cmd, formats...)
 	cmd.Flags().StringVarP(&o.path, "output", "o", "", "write to `FILE`, whose extension picks the format")
-	offer(cmd, "format", formats...)
+	return o
+}
+
+// addFormatFlag gives cmd --format, and settles the format before the command runs: the flag's, else the one that
+// the file's extension stands for, else the first.
+func addFormatFlag(cmd *cobra.Command, formats ...report.Format) *output {
+	o, names := new(output), report.Names(formats)
+	cmd.Flags().StringVarP((*string)(&o.format), "format", "f", "", "`FORMAT` of the report: "+strings.Join(names, ", "))
+	offer(cmd, "format", names...)
 	cmd.PreRunE = func(*cobra.Command, []string) error { return o.settle(formats) }
 	return o
 }
 
-func (o *output) settle(formats []string) error {
+func (o *output) settle(formats []report.Format) error {
 	if err := refuseModelName("output", o.path); err != nil {
 		return err
 	}
@@ -52,14 +59,14 @@ func (o *output) settle(formats []string) error {
 		case ".png", ".jpg", ".jpeg", ".pdf", ".xlsx", ".yaml", ".yml": // a table under such a name would not open
 			o.format = report.Format(extension[1:])
 		default:
-			o.format = report.Format(formats[0])
+			o.format = formats[0]
 		}
 	}
 	if o.format = report.Format(strings.ToLower(string(o.format))); o.format == "md" {
 		o.format = report.Markdown
 	}
-	if !slices.Contains(formats, string(o.format)) {
-		return diag.New(diag.Usage, "this command has no format %q", o.format).Try("--format: %s", yamlfile.Suggest(string(o.format), formats))
+	if !slices.Contains(formats, o.format) {
+		return diag.New(diag.Usage, "this command has no format %q", o.format).Try("--format: %s", yamlfile.Suggest(string(o.format), report.Names(formats)))
 	}
 	return nil
 }
@@ -83,6 +90,20 @@ func (a *app) write(o *output, render func(io.Writer) error) error {
 // color reports whether the result may be coloured.
 func (a *app) color(o *output) bool {
 	return !o.toFile() && os.Getenv("NO_COLOR") == "" && understandsEscapes(a.stdout)
+}
+
+// addExportFlags gives cmd the flags that the C header and the list of buffers take.
+func addExportFlags(cmd *cobra.Command, options *report.Options) {
+	cmd.Flags().StringVar(&options.Prefix, "prefix", "", "start the names in a C header with `NAME`")
+	cmd.Flags().StringVar(&options.Arena, "arena", "", "the `NAME` of the arena whose buffers to list")
+}
+
+// writePlan writes p in one of the formats of analyze.
+func (a *app) writePlan(out *output, p *plan.Plan, options report.Options) error {
+	if out.format == report.Buffers && len(p.AssumedDims) > 0 { // the one format with no room to say so
+		a.say("note", "these dimensions were not given, and are taken as 1: "+strings.Join(p.AssumedDims, ", "))
+	}
+	return a.write(out, func(w io.Writer) error { return report.Write(w, p, out.format, options) })
 }
 
 // addListFlags gives cmd --top and --all.

@@ -33,10 +33,7 @@ This helps on a runtime that runs the nodes in the file's order.`,
 	flags := addModelFlags(cmd)
 	cmd.Flags().Lookup("schedule").Hidden = true
 	out := cmd.Flags().StringP("output", "o", "", "write the model to `FILE`, or to stdout for -")
-	var summary output
-	cmd.Flags().StringVarP((*string)(&summary.format), "format", "f", "", "`FORMAT` of the summary: table, json")
-	offer(cmd, "format", "table", "json")
-	cmd.PreRunE = func(*cobra.Command, []string) error { return summary.settle([]string{"table", "json"}) }
+	summary := addFormatFlag(cmd, report.Table, report.JSON)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		switch schedule := flags.Options.Schedule; {
 		case *out == "" || *out == standardStream && isTerminal(a.stdout):

@@ -33,7 +33,7 @@ Exit status: 0 safe; 1 unsafe; 3 no fault found, but some size is unknown.`,
 	for _, name := range planningFlags() {
 		cmd.Flags().Lookup(name).Hidden = true
 	}
-	out := addOutputFlags(cmd, "table", "json")
+	out := addOutputFlags(cmd, report.Table, report.JSON)
 	cmd.RunE = func(_ *cobra.Command, args []string) error { return a.verify(args[0], args[1], flags, out) }
 	return cmd
 }

@@ -28,7 +28,7 @@ share bytes. TENSOR is a name as any report prints it, its node's name, or a par
 		Args:       arguments(1, 2),
 	}
 	flags := addModelFlags(cmd)
-	out := addOutputFlags(cmd, string(report.Table), string(report.JSON))
+	out := addOutputFlags(cmd, report.Table, report.JSON)
 	var list report.Options
 	addListFlags(cmd, &list)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {

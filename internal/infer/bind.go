@@ -57,7 +57,7 @@ func (in *inputs) checkNames(m *ir.Model) *diag.Diagnostic {
 			return err.Try("its dimensions are %s", quoted(in.free.names))
 		}
 		if r := in.Dims[name]; r.Min < 0 || r.Min > r.Max {
-			return diag.New(diag.Usage, "--dim: %q cannot be %s", name, spellRange(r)).Try("give a size of 0 or more, or LO..HI with LO <= HI")
+			return diag.New(diag.Usage, "--dim: %q cannot be %s", name, r).Try("give a size of 0 or more, or LO..HI with LO <= HI")
 		}
 	}
 	if trips := in.Options.MaxTrips; trips != nil && *trips < 0 {
@@ -128,7 +128,7 @@ func (in *inputs) bindShapes(m *ir.Model) *diag.Diagnostic {
 		dims := make([]sym.Expr, len(given))
 		for axis, r := range given {
 			if r.Min < 0 || r.Min > r.Max {
-				return diag.New(diag.Usage, "%s: a dimension of %q cannot be %s", flag, input.Name, spellRange(r)).Try("give sizes of 0 or more")
+				return diag.New(diag.Usage, "%s: a dimension of %q cannot be %s", flag, input.Name, r).Try("give sizes of 0 or more")
 			}
 			dims[axis] = sym.Var(fmt.Sprintf("%s[%d] ", input.Name, axis), r.Min, r.Max)
 			if !ranked {
@@ -155,7 +155,7 @@ func (in *inputs) bindShapes(m *ir.Model) *diag.Diagnostic {
 		if !bound {
 			in.dims[name] = sym.Var(name, sizes[0].Min, sizes[0].Max)
 		} else if r != sizes[0] {
-			return diag.New(diag.Usage, "--dim makes %q %s, but an input's given shape makes it %s", name, spellRange(r), spellRange(sizes[0])).
+			return diag.New(diag.Usage, "--dim makes %q %s, but an input's given shape makes it %s", name, r, sizes[0]).
 				Try("drop one of the two")
 		}
 	}
@@ -263,13 +263,6 @@ func (in *inputs) explain(err *diag.Diagnostic) *diag.Diagnostic {
 func rangeOf(e sym.Expr) shape.Range {
 	lo, _ := e.Bounds()
 	return shape.Range{Lo: lo, Hi: e.Peak()}
-}
-
-func spellRange(r plan.Range) string {
-	if r.Min == r.Max {
-		return strconv.FormatInt(r.Min, 10)
-	}
-	return fmt.Sprintf("%d..%d", r.Min, r.Max)
 }
 
 const maxListed = 24

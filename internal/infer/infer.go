@@ -28,7 +28,9 @@ func Run(m *ir.Model, b Binding) (*shape.Result, error) {
 		return nil, err
 	}
 	result, err := solve(m, trimmed(m, in))
-	if err != nil {
+	if err != nil && err.Code == diag.Usage {
+		return nil, err
+	} else if err != nil {
 		return nil, in.explain(err)
 	}
 	result.Dims = make(map[string]shape.Range, len(in.dims))

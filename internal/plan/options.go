@@ -1,5 +1,7 @@
 package plan
 
+import "strconv"
+
 // Options are the choices behind a plan, enough to make it again together with its dimensions. In a
 // request a zero field means the target's default; a plan records what was used.
 type Options struct {
@@ -30,6 +32,14 @@ type GivenSize struct {
 type Range struct {
 	Min int64 `json:"min"`
 	Max int64 `json:"max"`
+}
+
+// String spells r as --dim takes it.
+func (r Range) String() string {
+	if r.Min == r.Max {
+		return strconv.FormatInt(r.Min, 10)
+	}
+	return strconv.FormatInt(r.Min, 10) + ".." + strconv.FormatInt(r.Max, 10)
 }
 
 // IO says where a model's inputs and outputs live.

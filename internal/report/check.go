@@ -15,7 +15,7 @@ import (
 )
 
 // CheckFormats lists the values of check's --format.
-func CheckFormats() []string { return []string{"table", "markdown", "github", "junit", "json"} }
+func CheckFormats() []Format { return []Format{Table, Markdown, GitHub, JUnit, JSON} }
 
 // WriteCheck writes the verdict on each model.
 func WriteCheck(w io.Writer, results []gate.Result, format Format, o Options) error {

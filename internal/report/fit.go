@@ -128,7 +128,7 @@ func pointFigures(p *plan.Plan, decoder bool) []string {
 }
 
 // SweepFormats lists the formats of a sweep.
-func SweepFormats() []string { return []string{"table", "markdown", "csv", "json"} }
+func SweepFormats() []Format { return []Format{Table, Markdown, CSV, JSON} }
 
 // WriteSweep writes how a model's memory grows over some sizes.
 func WriteSweep(w io.Writer, model string, points []*fit.Point, format Format, o Options) error {

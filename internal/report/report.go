@@ -64,10 +64,19 @@ func formatTable() []formatRow {
 }
 
 // Formats lists the values of --format.
-func Formats() []string {
-	var names []string
+func Formats() []Format {
+	var formats []Format
 	for _, row := range formatTable() {
-		names = append(names, string(row.format))
+		formats = append(formats, row.format)
+	}
+	return formats
+}
+
+// Names spells formats as they are typed.
+func Names(formats []Format) []string {
+	names := make([]string, len(formats))
+	for i, format := range formats {
+		names[i] = string(format)
 	}
 	return names
 }
@@ -94,7 +103,7 @@ func Write(w io.Writer, p *plan.Plan, format Format, o Options) error {
 			return row.write(w, p, o)
 		}
 	}
-	return diag.New(diag.Usage, "there is no format %q", format).Try("use one of %s", strings.Join(Formats(), ", "))
+	return diag.New(diag.Usage, "there is no format %q", format).Try("use one of %s", strings.Join(Names(Formats()), ", "))
 }
 
 func writeHeader(w io.Writer, p *plan.Plan, o Options) error {

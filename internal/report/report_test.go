@@ -206,7 +206,7 @@ func BenchmarkWrite(b *testing.B) {
 			}
 		})
 	}
-	for _, name := range Formats() {
+	for _, name := range Names(Formats()) {
 		run(name, Format(name), Options{})
 	}
 	run("table-all", Table, Options{All: true})

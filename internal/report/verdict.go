@@ -49,11 +49,8 @@ func WriteVerdict(w io.Writer, v *Verdict, format Format) error {
 		lines = []string{fmt.Sprintf("not proved: no fault found, but the size of %s is not known", text.Plural(v.UnknownTensors, "tensor"))}
 	}
 	for _, name := range slices.Sorted(maps.Keys(v.Dims)) {
-		r := v.Dims[name]
-		dim := fmt.Sprintf("%s=%d", diag.Text(name), r.Min)
-		if r.Max != r.Min {
-			dim += fmt.Sprintf("..%d", r.Max)
-		} else if slices.Contains(v.AssumedDims, name) {
+		dim := diag.Text(name) + "=" + v.Dims[name].String()
+		if slices.Contains(v.AssumedDims, name) {
 			dim += " (assumed)"
 		}
 		dims = append(dims, dim)

@@ -29,7 +29,7 @@ func (c Choice) String() string { return diag.Flag(c.Flag, c.Text()) }
 func (s Settings) Choices() []Choice {
 	o := &s.Options
 	list := slices.Concat(
-		named("dim", s.Dims, spellRange),
+		named("dim", s.Dims, plan.Range.String),
 		named("shape", o.Shapes, func(dims []int64) string { return cmp.Or(join(dims, "x", spellInt), "[]") }),
 		named("value", o.Values, func(values []int64) string { return cmp.Or(join(values, ",", spellInt), "[]") }),
 		named("tensor", o.Tensors, spellGivenSize),
@@ -82,15 +82,8 @@ func named[V any](flag string, values map[string]V, spell func(V) string) []Choi
 
 func spellInt(n int64) string { return strconv.FormatInt(n, 10) }
 
-func spellRange(r plan.Range) string {
-	if r.Min == r.Max {
-		return spellInt(r.Min)
-	}
-	return spellInt(r.Min) + ".." + spellInt(r.Max)
-}
-
 func spellGivenSize(given plan.GivenSize) string {
-	dims := cmp.Or(join(given.Dims, "x", spellRange), "[]")
+	dims := cmp.Or(join(given.Dims, "x", plan.Range.String), "[]")
 	if given.DType == "" {
 		return dims
 	}

@@ -143,7 +143,7 @@ func Binding(dims map[string]int64, ranges map[string]plan.Range, assumed []stri
 	var items []string
 	for _, name := range slices.Sorted(maps.Keys(dims)) {
 		if r, ok := ranges[name]; ok {
-			items = append(items, fmt.Sprintf("%s=%d..%d", name, r.Min, r.Max))
+			items = append(items, name+"="+r.String())
 		} else {
 			items = append(items, fmt.Sprintf("%s=%d", name, dims[name]))
 		}
