@@ -26,7 +26,7 @@ func standing(p *plan.Plan, name string) string {
 	return "absent"
 }
 
-func TestSharingWorkedByHand(t *testing.T) {
+func TestSharing(t *testing.T) {
 	const qdq = "input x int8[64]; a = DequantizeLinear(x, 0.5); "
 	for _, c := range []struct {
 		name, text string

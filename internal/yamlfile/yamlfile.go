@@ -1,4 +1,4 @@
-// Package yamlfile reads a hand-written YAML or JSON file strictly, so that a slip is refused with its line and
+// Package yamlfile reads a user's YAML or JSON file strictly, so that a slip is refused with its line and
 // never becomes a silent default.
 package yamlfile
 
