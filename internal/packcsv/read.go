@@ -6,7 +6,9 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io"
+	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,7 +45,6 @@ func Read(name string, data []byte) (*Table, error) {
 	}
 	rows = min(rows+1, len(body)/8+1)
 	t := &Table{make([]string, 0, rows), make([]int32, 0, rows), make([]planner.Buffer, 0, rows), h.notes}
-	lineOf := make(map[string]int32, rows)
 	var total int64
 	bad := func(line int, err error) error {
 		return diag.New(diag.BadFile, "%v", err).At(fmt.Sprintf("%s: line %d", name, line))
@@ -51,7 +52,7 @@ func Read(name string, data []byte) (*Table, error) {
 	for r := newReader(body, h.delimiter); ; {
 		cells, err := r.Read()
 		if errors.Is(err, io.EOF) {
-			return t, nil
+			break
 		}
 		if parse, ok := errors.AsType[*csv.ParseError](err); ok {
 			return nil, bad(h.line+parse.StartLine, fmt.Errorf(`%w; put the cell in quotes and write each " in it as ""`, parse.Err))
@@ -77,12 +78,36 @@ func Read(name string, data []byte) (*Table, error) {
 		if id == "" {
 			return nil, bad(line, errors.New("the id is empty"))
 		}
-		if first, taken := lineOf[id]; taken {
-			return nil, bad(line, fmt.Errorf("the id %.80q is already on line %d; give each buffer its own", id, first))
-		}
-		lineOf[id] = int32(line)
 		t.IDs, t.Lines, t.Buffers = append(t.IDs, id), append(t.Lines, int32(line)), append(t.Buffers, b)
 	}
+	if first, again, found := firstRepeat(t.IDs); found {
+		return nil, bad(int(t.Lines[again]), fmt.Errorf("the id %.80q is already on line %d; give each buffer its own", t.IDs[again], t.Lines[first]))
+	}
+	return t, nil
+}
+
+// firstRepeat finds the earliest id that has been used before. A map of a million ids would take longer than parsing
+// them, so a bit for each hash first picks out the few that may be repeats.
+func firstRepeat(ids []string) (first, again int, found bool) {
+	seed, words := maphash.MakeSeed(), uint64(1)<<bits.Len(uint(len(ids)/4))
+	hashes, seen, twice := make([]uint32, len(ids)), make([]uint64, words), make([]uint64, words)
+	for i, id := range ids {
+		hashes[i] = uint32(maphash.String(seed, id) & (64*words - 1))
+	}
+	for _, h := range hashes {
+		twice[h/64] |= seen[h/64] & (1 << (h % 64))
+		seen[h/64] |= 1 << (h % 64)
+	}
+	at := map[string]int{}
+	for i, h := range hashes {
+		if twice[h/64]>>(h%64)&1 != 0 {
+			if first, found = at[ids[i]]; found {
+				return first, i, true
+			}
+			at[ids[i]] = i
+		}
+	}
+	return 0, 0, false
 }
 
 func newReader(text []byte, delimiter rune) *csv.Reader {

@@ -1,7 +1,8 @@
 package packcsv
 
 import (
-	"encoding/csv"
+	"bufio"
+	"bytes"
 	"fmt"
 	"io"
 	"slices"
@@ -15,33 +16,46 @@ import (
 func Write(w io.Writer, t *Table, offsets []int64) error {
 	aligned := slices.ContainsFunc(t.Buffers, func(b planner.Buffer) bool { return b.Align > 1 })
 	gapped := slices.ContainsFunc(t.Buffers, func(b planner.Buffer) bool { return len(b.Gaps) > 0 })
-	out := csv.NewWriter(w)
-	var row []string
-	write := func(id, lower, upper, size, alignment, gaps, offset string) error {
-		row = append(row[:0], id, lower, upper, size)
-		if aligned {
-			row = append(row, alignment)
-		}
-		if gapped {
-			row = append(row, gaps)
-		}
-		row = append(row, offset)
-		return out.Write(row)
+	row := []byte("id,lower,upper,size")
+	if aligned {
+		row = append(row, ",alignment"...)
 	}
-	if err := write("id", "lower", "upper", "size", "alignment", "gaps", "offset"); err != nil {
+	if gapped {
+		row = append(row, ",gaps"...)
+	}
+	out := bufio.NewWriterSize(w, 1<<16)
+	if _, err := out.Write(append(row, ",offset\n"...)); err != nil {
 		return err
 	}
-	decimal := func(n int64) string { return strconv.FormatInt(n, 10) }
+	number := func(n int64) { row = strconv.AppendInt(append(row, ','), n, 10) }
 	for i, b := range t.Buffers {
-		gaps := make([]string, len(b.Gaps))
-		for k, g := range b.Gaps {
-			gaps[k] = fmt.Sprintf("%d-%d", g.Start, g.End)
+		row = appendCell(row[:0], t.IDs[i])
+		number(b.Start)
+		number(b.End)
+		number(b.Size)
+		if aligned {
+			number(max(b.Align, 1))
 		}
-		err := write(t.IDs[i], decimal(b.Start), decimal(b.End), decimal(b.Size), decimal(max(b.Align, 1)), strings.Join(gaps, " "), decimal(offsets[i]))
-		if err != nil {
+		if gapped {
+			row = append(row, ',')
+			for _, g := range b.Gaps {
+				row = fmt.Appendf(row, "%d-%d ", g.Start, g.End)
+			}
+			row = bytes.TrimSuffix(row, []byte(" "))
+		}
+		number(offsets[i])
+		row = append(row, '\n')
+		if _, err := out.Write(row); err != nil {
 			return err
 		}
 	}
-	out.Flush()
-	return out.Error()
+	return out.Flush()
+}
+
+// appendCell quotes text that needs it. A csv.Writer would need a string made for every number.
+func appendCell(row []byte, text string) []byte {
+	if strings.ContainsAny(text, ",\"\r\n") || text != strings.TrimSpace(text) {
+		text = `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
+	}
+	return append(row, text...)
 }
