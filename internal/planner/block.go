@@ -13,8 +13,10 @@ import "slices"
 type block struct {
 	problem
 	packing
-	base   int64
-	search *search // kept between attempts for what it has learned
+	base     int64
+	search   *search // kept between attempts for what it has learned
+	sweep    *sweep
+	searched int64 // work that the search has spent in vain on the height that is wanted
 }
 
 func (b *block) top() int64 { return b.base + b.height }

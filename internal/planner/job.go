@@ -11,6 +11,7 @@ const (
 	thoroughBudget = 1200e6
 	capacityBudget = 12000e6
 	firstSlice     = 1e6
+	headStart      = 15e6 // of the search over the sweep
 	pollEvery      = 1e6
 	// A huge input spends its time on being read and packed greedily, so each item takes this much from the budget.
 	workPerItem = 1400
@@ -22,6 +23,7 @@ type job struct {
 	buffers  []Buffer
 	progress func(Progress)
 	off      rule
+	capacity int64 // 0 when minimising
 
 	blocks []*block
 	height int64
@@ -134,12 +136,33 @@ func (j *job) fitBlock(b *block, capacity, until int64) outcome {
 	if b.search == nil {
 		b.search = newSearch(j, &b.problem)
 	}
+	before := j.spent
 	result := b.search.fit(capacity, until)
 	if result == fits {
 		b.packing = b.search.packing()
-		if b.top() <= j.bound {
-			b.search = nil
-		}
+	} else if result == undecided && b.base+capacity <= max(j.bound, j.capacity) && j.sweepBlock(b, capacity, j.spent-before) {
+		result = fits
+	}
+	if b.top() <= j.bound {
+		b.search, b.sweep = nil, nil
 	}
 	return result
+}
+
+// sweepBlock gives the sweep as much work as the search has spent in vain, but for the search's head start.
+func (j *job) sweepBlock(b *block, capacity, searched int64) bool {
+	if b.searched += searched; b.searched < headStart {
+		return false
+	}
+	if b.searched-searched < headStart {
+		b.sweep = newSweep(j, &b.problem, capacity)
+	}
+	if b.sweep == nil {
+		return false
+	}
+	packed, ok := b.sweep.fit(capacity, b.searched-headStart)
+	if ok {
+		b.packing = packed
+	}
+	return ok
 }

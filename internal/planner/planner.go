@@ -76,6 +76,7 @@ func Pack(ctx context.Context, buffers []Buffer, o Options) (Result, error) {
 }
 
 func (j *job) pack(o Options) (Result, error) {
+	j.capacity = o.Capacity
 	result := Result{Offsets: make([]int64, len(j.buffers))}
 	for i := range j.buffers {
 		b := &j.buffers[i]
