@@ -48,10 +48,10 @@ type match struct {
 
 // prices differ from pass to pass, since no one set suits every problem.
 type prices struct {
+	trade         surprise // for each trade: in some problems, what dies together is nearly always one
 	spare         surprise // for bytes that a trade leaves over, or a dying item that none takes
 	hole          surprise // for taking a hole
-	exact         surprise // off a trade that leaves nothing over
-	merge         surprise // off a lot's rarity for each further piece: what dies together tends to be neighbours
+	merge         surprise // off a lot's rarity for each further piece
 	rarity, order surprise // weights, in sixteenths
 	salt          uint32   // see luck
 }
@@ -83,8 +83,8 @@ type market struct {
 func newMarket(s *sweep, width int) *market {
 	about := func(mean, spread surprise) surprise { return mean - spread + surprise(s.rng.Int32N(int32(2*spread+1))) }
 	p := prices{
-		spare: about(5*oneBit, oneBit), hole: about(3*oneBit, oneBit), exact: about(0, oneBit),
-		merge: about(oneBit, oneBit), rarity: about(12, 4), order: about(12, 4), salt: s.rng.Uint32() | 1,
+		trade: about(7*oneBit/2, 2*oneBit), spare: about(17*oneBit/4, oneBit), hole: about(5*oneBit/2, oneBit),
+		merge: about(0, oneBit), rarity: about(16, 2), order: about(16, 2), salt: s.rng.Uint32() | 1,
 	}
 	return &market{sweep: s, prices: p, keep: 2*width + 8, groups: map[int64][]traders{}, tried: map[traders]bool{}}
 }
@@ -134,6 +134,11 @@ func (m *market) keyOf(group traders) (key uint32) {
 // luck is a small bonus for the trade whose items' keys have this sum. It is the same in every arena.
 func (m *market) luck(key uint32) surprise { return surprise(key*m.salt>>24) / 2 }
 
+// coincidence is the evidence of sizes that add up exactly. It depends on how widely sizes vary, more than on the sum.
+func (m *market) coincidence(sum int64) surprise {
+	return (3*m.spread + surprise(log2(sum/m.grain))) / 4
+}
+
 func (m *market) need(group traders) (size int64) {
 	for ; group != 0; group &= group - 1 {
 		size += m.born[group.first()].size
@@ -152,7 +157,7 @@ func (m *market) bid(a *arena, care int) {
 	for _, l := range m.lots {
 		for _, group := range m.groups[l.size] {
 			key := l.key + m.keyOf(group)
-			evidence := m.luck(key) + m.exact + surprise(log2(l.size/m.grain)) + m.orders(group.count())
+			evidence := m.luck(key) + m.coincidence(l.size) + m.orders(group.count()) - m.trade
 			m.matches[group.first()] = append(m.matches[group.first()], match{trade{l.free, group, none}, l.cost - evidence})
 			for rest, each := group, (l.cost-evidence)/surprise(group.count()); rest != 0; rest &= rest - 1 {
 				m.hope[rest.first()] = min(m.hope[rest.first()], each)
@@ -175,7 +180,7 @@ func (m *market) bid(a *arena, care int) {
 func (m *market) matchUp(waiting, unmatched, used traders, cost surprise) {
 	floor := cost
 	if m.uneven > 0 {
-		floor += surprise(m.uneven)*m.spare - m.orders((unmatched|waiting).count()+1)
+		floor += surprise(m.uneven)*(m.trade+m.spare) - m.orders((unmatched|waiting).count()+1)
 	}
 	for rest := waiting; rest != 0; rest &= rest - 1 {
 		floor += m.hope[rest.first()]
@@ -219,10 +224,10 @@ func (m *market) house(unmatched, used traders, cost surprise, lots int) {
 
 // houseGroup tries each lot for a group, and goes on to house the rest.
 func (m *market) houseGroup(group, rest, used traders, cost surprise, lots int) {
-	cost += m.spare - m.orders(group.count()+1)
+	cost += m.trade + m.spare - m.orders(group.count()+1)
 	need, floor := m.need(group), cost
 	if rest != 0 {
-		floor += surprise(lots-1)*m.spare - m.orders(rest.count()+1)
+		floor += surprise(lots-1)*(m.trade+m.spare) - m.orders(rest.count()+1)
 	}
 	m.steps -= 3
 	groupKey := m.keyOf(group)

@@ -58,6 +58,7 @@ type sweep struct {
 	*job
 	problem *problem
 	grain   int64
+	spread  surprise      // of guessing an item's size
 	ways    [2][]turnover // forwards and backwards in time
 	rng     *rand.Rand
 	passes  int
@@ -88,6 +89,10 @@ func newSweep(j *job, p *problem, capacity int64) *sweep {
 		add(&forwards[it.lo], &forwards[it.hi])
 		add(&backwards[p.sections-it.hi], &backwards[p.sections-it.lo])
 	}
+	for _, it := range p.items {
+		s.spread += surprise(log2(it.size / s.grain))
+	}
+	s.spread = s.spread/surprise(len(p.items)) + oneBit
 	s.ways = [2][]turnover{forwards[:p.sections], backwards[:p.sections]}
 	if !assignLanes(s.ways[0]) || !assignLanes(s.ways[1]) {
 		return nil
