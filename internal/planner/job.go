@@ -31,6 +31,7 @@ type job struct {
 	grain  int64 // divides the least height
 
 	spent, budget, nextPoll int64
+	swept                   int64 // the part of spent that went to sweeps
 	halted                  bool
 }
 
@@ -89,9 +90,9 @@ func (j *job) minimise() {
 	open := func() bool { return j.bound < j.height && !j.stopped() }
 	var step int64
 	for slice := int64(firstSlice); open(); slice += slice / 2 {
-		start := j.spent
+		start := j.spent - j.swept // so that a fruitless sweep does not change the search's course
 		j.attempt(j.bound, slice)
-		share := max(slice, j.spent-start) / 2
+		share := max(slice, j.spent-j.swept-start) / 2
 		for until := j.spent + share; j.spent < until && open(); {
 			if half := (j.height - j.bound) / 2; step < j.grain || step > half {
 				step = half

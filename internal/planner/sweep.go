@@ -129,6 +129,7 @@ func (s *sweep) fit(capacity, share int64) (packed packing, ok bool) {
 		packed, ok = s.pass(s.ways[s.passes%2], capacity, width)
 		s.passes++
 		s.spentOn += s.spent - before
+		s.swept += s.spent - before
 	}
 	return packed, ok
 }
