@@ -1,9 +1,10 @@
 """Measure memplan beside the peers that are installed, and print Markdown: bench.py MEMPLAN SHARED.
 
 The Python peers are those that this interpreter can import, and MiniMalloc is `minimalloc` on the PATH.
-SHARED may hold packing/ (public instances) and tools/make_large.py. Whatever is missing is skipped by name.
+SHARED may hold models/, packing/ and tools/make_large.py. Whatever is missing is skipped by name.
 """
 
+import csv
 import json
 import os
 import shutil
@@ -12,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -95,6 +97,40 @@ def packing(memplan: str, folder: Path, scratch: Path) -> None:
     row("**A to K**", "", f"**{totals[0]:.2f}**", f"**{totals[1]:.2f}**" if minimalloc else "not installed")
 
 
+def minimising(memplan: str, folder: Path, scratch: Path) -> None:
+    table("Packing without a capacity", "Instance", "Height", "Over the max load", "Greedy over it", "CPU s")
+    for name, known in json.loads((folder / "reference.json").read_text()).items():
+        cost = measure(memplan, "pack", folder / name, "-o", scratch / "out.csv")
+        with open(scratch / "out.csv") as packed:
+            height = max(int(b["offset"]) + int(b["size"]) for b in csv.DictReader(packed))
+        over = [f"{h / known['max_load'] - 1:.1%}" for h in (height, known["greedy"])]
+        row(Path(name).stem, height, *over, f"{cost.cpu:.2f}")
+
+
+def models(memplan: str, folder: Path, _: Path) -> None:
+    runs: dict[str, list[tuple[float, str]]] = defaultdict(list)
+    for path in sorted(folder.glob("*.truth.json")):
+        truth = json.loads(path.read_text())
+
+        def clock(label: str, command: str, *flags: str) -> None:
+            cost = measure(memplan, command, folder / truth["model"], "--max-trips=256", "--format=json", *flags)
+            runs[label].append((cost.cpu, truth["model"]))
+
+        for case in truth["cases"]:
+            flags = [f"--shape={name}={'x'.join(map(str, dims))}" for name, dims in case["inputs"].items() if dims]
+            flags += [f"--value={name}={','.join(str(int(v)) for v in flat)}" for name, flat in case.get("values", {}).items()]
+            for command in ("analyze", "analyze --strategy greedy", "analyze --schedule min-peak", "compare"):
+                clock(f"`{command}`", *command.split(), *flags)
+        dims = [case["dims"] for case in truth["cases"]]
+        top = {name: max(d[name] for d in dims) for name in dims[0]}
+        if len(dims) > 1 and top in dims:
+            clock("greedy, over the range of its cases", "analyze", "--strategy=greedy",
+                  *(f"--dim={name}={min(d[name] for d in dims)}..{most}" for name, most in top.items()))
+    table("Exported models", "Command", "Runs", "Median CPU s", "Most CPU s", "On")
+    for label, costs in runs.items():
+        row(label, len(costs), f"{statistics.median(cpu for cpu, _ in costs):.2f}", f"{max(costs)[0]:.2f}", max(costs)[1])
+
+
 def scale(memplan: str, make_large: Path, scratch: Path) -> None:
     table("Large inputs", "Input", "CPU s", "Peak MiB", "Smaller input", "CPU s", "Ratio")
     for kind, large, small in [
@@ -113,8 +149,8 @@ def scale(memplan: str, make_large: Path, scratch: Path) -> None:
 def main(memplan: str, shared: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         one_model(memplan, Path(scratch))
-        for job, path in [(packing, Path(shared, "packing")), (scale, Path(shared, "tools/make_large.py"))]:
-            if path.exists():
+        for job, needs in [(models, "models"), (packing, "packing"), (minimising, "packing"), (scale, "tools/make_large.py")]:
+            if (path := Path(shared, needs)).exists():
                 job(memplan, path, Path(scratch))
             else:
                 print(f"\nskipped: {job.__name__}, because there is no {path}")
