@@ -150,10 +150,7 @@ func (r *run) inMainPlan(l *layout, id int32) bool {
 	default: // a sequence, or the scratch of a hand-over
 		return false
 	}
-	for r.model.Graphs[g].Attr == ir.CallAttr {
-		g = r.model.Nodes[r.model.Graphs[g].Owner].Graph
-	}
-	return g == ir.MainGraph
+	return r.model.Frame(g) == ir.MainGraph
 }
 
 // poolTextures uses the 2-D pool whatever the strategy, because an image cannot start inside another.

@@ -63,7 +63,7 @@ func (p peaks) size(info *shape.Info) (shape.Size, bool) {
 		return shape.Size{}, !overflows(info)
 	}
 	most := p.of(count)
-	bytes, ok := packedBytes(most, info.DType.Bits())
+	bytes, ok := info.DType.Bytes(most)
 	if !ok || count.Overflowed() || most == sym.Inf && !count.Is(most) {
 		return shape.Size{}, count.Serial() > 0
 	}
@@ -76,14 +76,6 @@ func (p peaks) size(info *shape.Info) (shape.Size, bool) {
 // overflows reports whether a tensor without a bound lacks one only because the inputs make it too large.
 func overflows(info *shape.Info) bool {
 	return info.DType != ir.Undefined && info.Ranked && !slices.ContainsFunc(info.Dims, func(d sym.Expr) bool { return d.Serial() > 0 || !bounded(d) })
-}
-
-func packedBytes(elements, bits int64) (int64, bool) {
-	if bits >= 8 || bits == 0 {
-		return sym.CheckedMul(elements, bits/8)
-	}
-	perByte := 8 / bits
-	return elements/perByte + min(elements%perByte, 1), true
 }
 
 // fixed reports whether a value with a constant number of elements has the same form in every run.

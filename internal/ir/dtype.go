@@ -1,5 +1,7 @@
 package ir
 
+import "memplan/internal/sym"
+
 // DType is an element type, numbered as ONNX's TensorProto.DataType.
 type DType uint8
 
@@ -83,6 +85,16 @@ func (t DType) String() string { return dtypes[t].name }
 
 // Bits is the width of one element; 0 for strings and Undefined.
 func (t DType) Bits() int64 { return dtypes[t].bits }
+
+// Bytes returns the room that count elements take, with sub-byte types packed, and false if that overflows.
+func (t DType) Bytes(count int64) (int64, bool) {
+	bits := t.Bits()
+	if bits >= 8 || bits == 0 {
+		return sym.CheckedMul(count, bits/8)
+	}
+	perByte := 8 / bits
+	return count/perByte + min(count%perByte, 1), true
+}
 
 // IsFloat reports whether t is a real floating-point type.
 func (t DType) IsFloat() bool { return dtypes[t].class == classFloat }

@@ -63,8 +63,8 @@ type Node struct {
 	Index            int32 // the position in its graph, as stored
 
 	Inputs, Outputs []ValueID
-	Attrs           []Attr // all but the graphs
-	Subgraphs       []GraphID
+	Attrs           []Attr    // all but the graphs
+	Subgraphs       []GraphID // of an If, the then branch and the else branch, in that order
 	Captures        []ValueID // outer values that Subgraphs read or return, at any depth, each once; none for a call
 }
 
@@ -147,6 +147,14 @@ func (m *Model) Path(id GraphID) string {
 		return step
 	}
 	return m.Path(owner.Graph) + "/" + step
+}
+
+// Frame returns the graph that g runs as part of: a function's body is part of its caller.
+func (m *Model) Frame(g GraphID) GraphID {
+	for m.Graphs[g].Attr == CallAttr {
+		g = m.Nodes[m.Graphs[g].Owner].Graph
+	}
+	return g
 }
 
 // Place names a node for a message: `node 5 (MatMul "fc1") in 3.body`.

@@ -49,7 +49,7 @@ func (b *builder) tensor(m message) (name string, t *ir.Tensor) {
 		t.Bytes = raw
 	default:
 		var fits bool
-		t.Bytes, fits = packedBytes(count, t.DType)
+		t.Bytes, fits = t.DType.Bytes(count)
 		ok = ok && fits
 	}
 	if !ok {
@@ -119,12 +119,4 @@ func elementCount(dims []int64) (count int64, ok bool) {
 		count = int64(lo)
 	}
 	return count, true
-}
-
-func packedBytes(count int64, dtype ir.DType) (size int64, ok bool) {
-	if width := dtype.Bits(); width < 8 {
-		perByte := 8 / width
-		return count/perByte + min(count%perByte, 1), true
-	}
-	return elementCount([]int64{count, dtype.Bits() / 8})
 }

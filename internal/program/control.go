@@ -11,15 +11,10 @@ func (l *lowering) branches(id ir.NodeID) {
 	n := &l.Model.Nodes[id]
 	l.copyCaptures(id)
 	l.emit(Step{Node: id, Phase: plan.Enter, Reads: l.fetch(id, l.Host, n.Inputs...)})
-	for _, branch := range [...]struct {
-		attr  string
-		phase plan.Phase
-	}{{"then_branch", plan.ThenResult}, {"else_branch", plan.ElseResult}} {
-		for _, sub := range n.Subgraphs {
-			if g := &l.Model.Graphs[sub]; g.Attr == branch.attr && !l.Sizes.Skipped[sub] {
-				l.graph(sub)
-				l.emit(l.handOver(id, branch.phase, g.Outputs, n.Outputs))
-			}
+	for i, phase := range [...]plan.Phase{plan.ThenResult, plan.ElseResult} {
+		if sub := n.Subgraphs[i]; !l.Sizes.Skipped[sub] {
+			l.graph(sub)
+			l.emit(l.handOver(id, phase, l.Model.Graphs[sub].Outputs, n.Outputs))
 		}
 	}
 }

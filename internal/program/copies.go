@@ -36,21 +36,13 @@ func (l *lowering) readingSpace(id ir.NodeID, v ir.ValueID) Space {
 	return l.spaceOf(id)
 }
 
-// frame returns the graph that g runs as part of: a function's body is part of its caller.
-func (l *lowering) frame(g ir.GraphID) ir.GraphID {
-	for l.Model.Graphs[g].Attr == ir.CallAttr {
-		g = l.Model.Nodes[l.Model.Graphs[g].Owner].Graph
-	}
-	return g
-}
-
 func (l *lowering) findReadingSpaces() {
 	if l.Spaces == nil {
 		return
 	}
 	l.copies = copies{made: map[placed]OperandID{}, inside: map[ir.ValueID][]Space{}}
 	note := func(v ir.ValueID, reader ir.GraphID, space Space) {
-		if v != ir.NoValue && l.frame(l.Model.Values[v].Graph) != l.frame(reader) && !slices.Contains(l.copies.inside[v], space) {
+		if v != ir.NoValue && l.Model.Frame(l.Model.Values[v].Graph) != l.Model.Frame(reader) && !slices.Contains(l.copies.inside[v], space) {
 			l.copies.inside[v] = append(l.copies.inside[v], space)
 		}
 	}
