@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"memplan/internal/liveness"
 	"memplan/internal/program"
 )
 
@@ -43,10 +44,11 @@ func (g *groups) mergeByEffect(candidates []candidate) (made int) {
 			}
 		}
 	}
-	load := newProfile(changes)
+	load := liveness.NewLoad(changes)
+	loadAt := func(step int32) int64 { return load.Peak(liveness.Span{Start: step, End: step + 1}) }
 	for range rounds {
 		slices.SortStableFunc(candidates, func(a, b candidate) int {
-			return cmp.Compare(load.peak(b.step, b.step+1), load.peak(a.step, a.step+1))
+			return cmp.Compare(loadAt(b.step), loadAt(a.step))
 		})
 		before := len(candidates)
 		candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return g.weigh(c, load) })
@@ -58,7 +60,7 @@ func (g *groups) mergeByEffect(candidates []candidate) (made int) {
 }
 
 // weigh makes as many of c's moves as helps. Those that would stretch the buffer most are dropped first.
-func (g *groups) weigh(c candidate, load *profile) bool {
+func (g *groups) weigh(c candidate, load *liveness.Load) bool {
 	stretch := func(move program.Move) int32 {
 		if move.Kind == program.Part {
 			return c.step - g.groupOf(move.From).start
@@ -72,13 +74,7 @@ func (g *groups) weigh(c candidate, load *profile) bool {
 			g.refuse(moves[n-1], TooCostly, moves[n-1].From)
 			return false
 		}
-		var changes []change
-		counted := map[int32]bool{}
-		for _, move := range moves[:n] {
-			for _, id := range [2]program.OperandID{move.To, move.From} {
-				changes = g.tally(changes, id, -1, counted)
-			}
-		}
+		changes := g.tally(nil, moves[:n], -1)
 		var made []program.Move
 		for _, move := range moves[:n] {
 			if g.try(move) {
@@ -88,13 +84,7 @@ func (g *groups) weigh(c candidate, load *profile) bool {
 		if len(made) == 0 {
 			return false
 		}
-		clear(counted)
-		for _, move := range moves[:n] {
-			for _, id := range [2]program.OperandID{move.To, move.From} {
-				changes = g.tally(changes, id, +1, counted)
-			}
-		}
-		if load.applyIfLower(changes) {
+		if applyIfLower(load, g.tally(changes, moves[:n], +1)) {
 			g.commit()
 			return true
 		}
@@ -106,17 +96,22 @@ func (g *groups) weigh(c candidate, load *profile) bool {
 	return false
 }
 
-// tally adds or removes the load of an operand's group, once.
-func (g *groups) tally(changes []change, id program.OperandID, sign int64, counted map[int32]bool) []change {
-	if counted[g.members[id].Buffer] {
-		return changes
-	}
-	counted[g.members[id].Buffer] = true
-	group := g.groupOf(id)
+// tally adds or removes the load of each group that the moves touch, once.
+func (g *groups) tally(changes []change, moves []program.Move, sign int64) []change {
 	const sortingCost = 8
-	g.work -= sortingCost * len(group.entries)
-	for _, span := range g.lifeOf(group) {
-		changes = append(changes, change{span.Start, sign * g.bytes(group)}, change{span.End, -sign * g.bytes(group)})
+	counted := map[int32]bool{}
+	for _, move := range moves {
+		for _, id := range [2]program.OperandID{move.To, move.From} {
+			if counted[g.members[id].Buffer] {
+				continue
+			}
+			counted[g.members[id].Buffer] = true
+			group := g.groupOf(id)
+			g.work -= sortingCost * len(group.entries)
+			for _, span := range g.lifeOf(group) {
+				changes = append(changes, change{span.Start, sign * g.bytes(group)}, change{span.End, -sign * g.bytes(group)})
+			}
+		}
 	}
 	return changes
 }

@@ -33,7 +33,7 @@ func (r *run) searchOrders() error {
 	}
 	found := schedule.Search(r.ctx, in)
 	r.orders = append(r.orders, order{nodes: found.Order})
-	if found.Proved && r.source(order{}).Spaces == nil {
+	if found.Proved && r.spaces == nil {
 		r.lowestPeak = found.Peak
 	}
 
