@@ -6,7 +6,8 @@
 // needs those bytes as b.
 //
 // Merges of equal sizes can only lower the bytes alive, and are made in program order. Any other
-// merge keeps a larger buffer alive for longer, and is made only where it lowers more than it raises.
+// merge keeps a larger buffer alive for longer, and is made only where it lowers more than it raises,
+// unless the buffers are held in strips.
 package alias
 
 import (
@@ -56,12 +57,14 @@ const (
 	Outside             // Other is not the arena's to give
 	StillNeeded         // Other would be overwritten
 	RaisesPeak          // Other would stay alive too long
+	Needless            // the peak is as low without it
 	TooCostly           // the work budget for proving it safe was spent
 )
 
 // Result is the buffers of a program.
 type Result struct {
 	Buffers []Buffer // in the order of their first operands
+	Strips  []Strip  // in the order of their buffers
 	Members []Member // by operand
 	Unequal int      // how many merges of different sizes were made
 }

@@ -31,18 +31,23 @@ func candidatesOf(step int32, moves []program.Move) []candidate {
 	return candidates
 }
 
-// mergeByEffect makes the candidates that help, those at the fullest steps first, and counts them.
-func (g *groups) mergeByEffect(candidates []candidate) (made int) {
-	if len(candidates) == 0 {
-		return 0
-	}
+// load returns the bytes alive if each group is held whole.
+func (g *groups) load() *liveness.Load {
 	changes := tally.New(len(g.program.Steps))
 	for i := range g.all {
 		if group := &g.all[i]; len(group.entries) > 0 {
 			g.lifeOf(group).Count(changes, g.bytes(group))
 		}
 	}
-	load := liveness.NewLoad(changes.Totals())
+	return liveness.NewLoad(changes.Totals())
+}
+
+// mergeByEffect makes the candidates that help, those at the fullest steps first, and counts them.
+func (g *groups) mergeByEffect(candidates []candidate) (made int) {
+	if len(candidates) == 0 {
+		return 0
+	}
+	load := g.load()
 	loadAt := func(step int32) int64 { return load.Peak(liveness.Span{Start: step, End: step + 1}) }
 	for range rounds {
 		slices.SortStableFunc(candidates, func(a, b candidate) int {
@@ -63,8 +68,7 @@ func (g *groups) weigh(c candidate, load *liveness.Load) bool {
 		if move.Kind == program.Part {
 			return c.step - g.groupOf(move.From).start
 		}
-		entries := g.groupOf(move.To).entries
-		return entries[len(entries)-1].reach - c.step
+		return g.groupOf(move.To).end() - c.step
 	}
 	moves := slices.SortedStableFunc(slices.Values(c.moves), func(a, b program.Move) int { return cmp.Compare(stretch(a), stretch(b)) })
 	for n := len(moves); n > 0 && n > len(moves)-maxRetries; n-- {

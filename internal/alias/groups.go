@@ -19,6 +19,9 @@ type group struct {
 	rewritten bool // some member is written at more than one step
 }
 
+// end is the step after the last of any member.
+func (g *group) end() int32 { return g.entries[len(g.entries)-1].reach }
+
 type entry struct {
 	id    program.OperandID
 	reach int32 // the latest end of this and all earlier entries, so that a scan from the back can stop
@@ -150,7 +153,7 @@ func (g *groups) join(move program.Move, kept, absorbed int32, shift int64) {
 	for _, e := range b.entries {
 		g.members[e.id].Buffer = kept
 		g.members[e.id].Offset += shift
-		a.entries = append(a.entries, entry{e.id, max(g.lives[e.id].End(), a.entries[len(a.entries)-1].reach)})
+		a.entries = append(a.entries, entry{e.id, max(g.lives[e.id].End(), a.end())})
 	}
 	a.lo, a.hi, a.start = min(a.lo, b.lo+shift), max(a.hi, b.hi+shift), min(a.start, b.start)
 	a.root, a.grain, a.rewritten = root, max(a.grain, b.grain), a.rewritten || b.rewritten

@@ -67,13 +67,13 @@ func Mark(p *plan.Plan, values []ir.ValueID, cache []Pair, sizes *shape.Result) 
 	for _, pair := range cache {
 		cached[pair.Past], cached[pair.Present] = pair.Past != ir.NoValue, pair.Present != ir.NoValue
 	}
-	counted := map[int]bool{plan.None: true}
+	counted, held := map[int]bool{plan.None: true}, p.Held(p.Summary.PeakStep)
 	for i, v := range values {
 		if t := &p.Tensors[i]; cached[v] && t.Kind != plan.Copy {
 			t.Role = plan.Cache
-			if !counted[t.Buffer] && p.Buffers[t.Buffer].AliveAt(p.Summary.PeakStep) {
+			if !counted[t.Buffer] {
 				counted[t.Buffer] = true
-				sum.PeakBytes += p.Buffers[t.Buffer].Bytes
+				sum.PeakBytes += held[t.Buffer]
 			}
 		}
 	}

@@ -35,6 +35,23 @@ func (l Life) Count(changes tally.Changes, bytes int64) {
 	}
 }
 
+// Without returns the steps of l that are not in other.
+func (l Life) Without(other Life) (rest Life) {
+	for _, s := range l {
+		i, _ := slices.BinarySearchFunc(other, s.Start, func(o Span, step int32) int { return cmp.Compare(o.End-1, step) })
+		for ; i < len(other) && other[i].Start < s.End; i++ {
+			if s.Start < other[i].Start {
+				rest = append(rest, Span{s.Start, other[i].Start})
+			}
+			s.Start = other[i].End
+		}
+		if s.Start < s.End {
+			rest = append(rest, s)
+		}
+	}
+	return rest
+}
+
 // Union returns the steps that lie in any of spans, whose storage it takes over.
 func Union(spans []Span) Life {
 	slices.SortFunc(spans, func(a, b Span) int { return cmp.Compare(a.Start, b.Start) })

@@ -22,11 +22,15 @@ func mustPlan(t *testing.T, text string, o plan.Options) *plan.Plan {
 	if _, err := verify.Alone(p); err != nil {
 		t.Fatalf("with %+v, a safe plan is refused without its model: %v\n%s", o, err, text)
 	}
+	if err := checkBuffers(p); err != nil {
+		t.Fatalf("with %+v: %v\n%s", o, err, text)
+	}
 	return p
 }
 
 // Plan fails when the verifier refuses, so every plan here is also proved safe.
 func TestRandomGraphsThroughThePipeline(t *testing.T) {
+	withStrips := 0
 	for seed := range uint64(300) {
 		text := randgraph.Text(seed, randgraph.Options{Nodes: 12, Depth: int(seed % 4)})
 		o := plan.Options{
@@ -41,6 +45,7 @@ func TestRandomGraphsThroughThePipeline(t *testing.T) {
 			if s := p.Summary; p.Status == plan.Incomplete || s.LowerBoundBytes > s.ArenaBytes || s.ArenaBytes > s.NaiveBytes {
 				t.Fatalf("seed %d: %s plan with %+v\n%s", seed, p.Status, s, text)
 			}
+			withStrips += min(len(p.Buffers)-len(p.HeldWhole()), 1)
 			return p.Summary.ArenaBytes
 		}
 		unshared := arena(func(o *plan.Options) { o.Share = plan.ShareNone })
@@ -51,6 +56,9 @@ func TestRandomGraphsThroughThePipeline(t *testing.T) {
 		if views > unshared || best > unshared || best > greedy || reordered > best {
 			t.Fatalf("seed %d: unshared %d, views %d, greedy %d, best %d, reordered %d\n%s", seed, unshared, views, greedy, best, reordered, text)
 		}
+	}
+	if withStrips < 20 {
+		t.Errorf("only %d plans have strips", withStrips)
 	}
 }
 

@@ -32,7 +32,7 @@ func TestEachRuntimeSharesByItsOwnRules(t *testing.T) {
 		expect(t, c.target+" on "+c.model, facts(planOn(t, plan.Options{Target: c.target}, c.model), sharesOf), c.want)
 	}
 	p := planOn(t, plan.Options{Target: "onert", Strategy: "bump"}, chain)
-	expect(t, "onert's blocks", fmt.Sprint(p.Buffers), "[{main 0 400 {0 3 []}} {main 400 400 {3 4 []}}]")
+	expect(t, "onert's blocks", fmt.Sprint(p.Buffers), "[{main 0 400 {0 3 []} <nil>} {main 400 400 {3 4 []} <nil>}]")
 	expect(t, "bump without sharing", planOn(t, plan.Options{Target: "onert", Strategy: "bump", Share: plan.ShareNone}, chain).Summary.ArenaBytes, 1600)
 }
 

@@ -45,7 +45,7 @@ func written(tb testing.TB, p *Plan) string {
 
 func TestReadDerivesWhatAForeignPlanLacks(t *testing.T) {
 	p := mustRead(t, foreign)
-	buffers := []Buffer{{"main", 0, 256, Lifetime{First: 0, Last: 2}}, {"main", 256, 64, Lifetime{First: 2, Last: 2}}}
+	buffers := []Buffer{{"main", 0, 256, Lifetime{First: 0, Last: 2}, nil}, {"main", 256, 64, Lifetime{First: 2, Last: 2}, nil}}
 	if !reflect.DeepEqual(p.Buffers, buffers) {
 		t.Errorf("buffers = %v", p.Buffers)
 	}

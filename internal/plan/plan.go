@@ -174,6 +174,7 @@ type Buffer struct {
 	Offset int64  `json:"offset"`
 	Bytes  int64  `json:"bytes"` // rounded up to the alignment
 	Lifetime
+	StripOf *int `json:"strip_of,omitempty"` // the buffer of which this is a part, held while the rest of it is free
 }
 
 // Lifetime is a run of steps with both ends included.

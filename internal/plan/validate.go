@@ -46,7 +46,7 @@ func (p *Plan) validate() error {
 		}
 	}
 	for i, b := range p.Buffers {
-		if err := p.validatePlace(arenas, b); err != nil {
+		if err := cmp.Or(p.validatePlace(arenas, b), p.validateStrip(i)); err != nil {
 			return fmt.Errorf("buffer %d: %w", i, err)
 		}
 	}
@@ -92,6 +92,8 @@ func (p *Plan) validateTensor(arenas map[string]bool, t *Tensor) error {
 		return errors.New("its shape has a negative dimension")
 	case t.Buffer < None || t.Buffer >= len(p.Buffers):
 		return fmt.Errorf("its buffer %d is not one of the %d buffers", t.Buffer, len(p.Buffers))
+	case t.Buffer != None && p.Buffers[t.Buffer].StripOf != nil:
+		return fmt.Errorf("its buffer %d is a strip", t.Buffer)
 	case t.Producer != None && outside(t.Producer), slices.ContainsFunc(t.Readers, outside):
 		return fmt.Errorf("its producer or a reader is not one of the %d steps", len(p.Steps))
 	case checkBytes(t.Bytes, t.ViewOffset, texture.Height, texture.Width) != nil:
@@ -102,6 +104,20 @@ func (p *Plan) validateTensor(arenas map[string]bool, t *Tensor) error {
 		return p.stepsError(t.Lifetime)
 	}
 	return t.validateGaps()
+}
+
+func (p *Plan) validateStrip(i int) error {
+	strip := &p.Buffers[i]
+	switch of := valueOr(strip.StripOf, None); {
+	case strip.StripOf == nil && i > 0 && p.Buffers[i-1].StripOf != nil:
+		return errors.New("it comes after a strip, and is not one")
+	case strip.StripOf == nil:
+	case of < 0 || of >= i || p.Buffers[of].StripOf != nil:
+		return fmt.Errorf("it is a strip of %d, which is not a whole buffer before it", of)
+	case strip.Arena != p.Buffers[of].Arena || strip.Offset < p.Buffers[of].Offset || strip.Offset-p.Buffers[of].Offset > p.Buffers[of].Bytes-strip.Bytes:
+		return fmt.Errorf("it is a strip of buffer %d, and lies outside that", of)
+	}
+	return nil
 }
 
 func (p *Plan) validatePlace(arenas map[string]bool, b Buffer) error {

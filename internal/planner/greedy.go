@@ -114,7 +114,7 @@ func firstFit(ctx context.Context, p *problem, taken *occupancy, order []int32, 
 	limit := taken.work + passWorkBase
 	for n, i := range order {
 		if limit += passWorkPerItem; p.items[i].fixed == notFixed {
-			place(i, taken.lowestFree(&p.items[i], limit))
+			place(i, taken.lowestFree(&p.items[i], 0, limit))
 		}
 		if packed.height >= beat || n%4096 == 4095 && ctx.Err() != nil {
 			return packing{}, false

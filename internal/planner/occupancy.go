@@ -210,14 +210,14 @@ func (o *occupancy) filter(tenants []tenant, r run) []extent {
 	return out[:n]
 }
 
-// lowestFree returns the lowest offset at which the item fits. Once o.work passes limit it
+// lowestFree returns the lowest offset at which the item fits, from a given one up. Once o.work passes limit it
 // settles for the top of everything that the item meets.
-func (o *occupancy) lowestFree(it *item, limit int64) (offset int64) {
+func (o *occupancy) lowestFree(it *item, offset, limit int64) int64 {
 	o.gather(it)
 	for settled := false; !settled && offset <= MaxBytes; {
 		settled = true
 		if o.work > limit {
-			return sym.Align(o.top(it), it.align)
+			return sym.Align(max(offset, o.top(it)), it.align)
 		}
 		for k, list := range o.lists {
 			i, end, size := 0, offset, it.size

@@ -15,7 +15,7 @@ import (
 )
 
 // writeBuffers writes one arena's packing problem. An id is the buffer's index and a plain form of its
-// name, because MiniMalloc reads no quoted cell.
+// name, because MiniMalloc reads no quoted cell. Nor can it tie a strip to its buffer, so each is held whole.
 func writeBuffers(w io.Writer, p *plan.Plan, o Options) error {
 	if err := refuseIncomplete(p, "a list of buffers"); err != nil {
 		return err
@@ -26,7 +26,7 @@ func writeBuffers(w io.Writer, p *plan.Plan, o Options) error {
 	span := func(first, last int) planner.Span { return planner.Span{Start: int64(first), End: int64(last) + 1} }
 	var table packcsv.Table
 	names := digest.BufferNames(p)
-	for i, b := range p.Buffers {
+	for i, b := range p.HeldWhole() {
 		runs := b.Runs()
 		if o.Arena != "" && b.Arena != o.Arena || len(runs) == 0 {
 			continue

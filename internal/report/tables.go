@@ -70,8 +70,8 @@ func peakTable(p *plan.Plan, holders []digest.Holder) *text.Table {
 	}
 	for _, h := range holders {
 		t := h.Tensor
-		row := []string{digest.ShortName(t), t.DType, digest.Shape(t), digest.Size(t, h.Buffer.Bytes),
-			text.Percent(h.Buffer.Bytes, p.Steps[p.Summary.PeakStep].LiveBytes), digest.Steps(t.Lifetime), t.Arena}
+		row := []string{digest.ShortName(t), t.DType, digest.Shape(t), digest.Size(t, h.Bytes),
+			text.Percent(h.Bytes, p.Steps[p.Summary.PeakStep].LiveBytes), digest.Steps(t.Lifetime), t.Arena}
 		table.Add(row[:len(table.Columns)]...)
 	}
 	return table
@@ -81,7 +81,7 @@ func peakTable(p *plan.Plan, holders []digest.Holder) *text.Table {
 func unlisted(holders []digest.Holder) string {
 	var bytes int64
 	for _, h := range holders {
-		bytes += h.Buffer.Bytes
+		bytes += h.Bytes
 	}
 	return digest.Unlisted(len(holders), bytes)
 }

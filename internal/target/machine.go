@@ -39,6 +39,12 @@ func (t *Target) Load(g rewrite.Graph, o plan.Options) rewrite.Graph {
 	return t.Runtime.Load(g, o)
 }
 
+// RuntimeShares reports whether the runtime's rules of sharing apply. A --share above its own brings in memplan's.
+func (t *Target) RuntimeShares(o plan.Options) bool {
+	levels := []plan.Share{plan.ShareNone, plan.ShareViews, plan.ShareAll}
+	return t.Runtime != nil && slices.Index(levels, o.Share) <= slices.Index(levels, t.Runtime.Share)
+}
+
 // Bind gives each node its device and scratch, or says why the target cannot run the graph.
 func Bind(t *Target, g rewrite.Graph, o plan.Options) (*Machine, error) {
 	m := &Machine{Target: t, Graph: &runtimes.Graph{Graph: g, Options: o}, Temps: map[ir.NodeID][]int64{}}

@@ -101,6 +101,12 @@ func (w *writer) listBuffers() {
 	for i, b := range l.Aliases.Buffers {
 		w.plan.Buffers[i] = plan.Buffer{Arena: l.Arenas[l.ArenaOf[i]].Name, Offset: l.Offsets[i], Bytes: b.Bytes, Lifetime: w.lifetime(b.Life)}
 	}
+	for _, s := range l.Aliases.Strips {
+		whole := &w.plan.Buffers[s.Buffer]
+		w.plan.Buffers = append(w.plan.Buffers, plan.Buffer{
+			Arena: whole.Arena, Offset: whole.Offset + s.Offset, Bytes: s.Bytes, Lifetime: w.lifetime(s.Life), StripOf: new(int(s.Buffer)),
+		})
+	}
 }
 
 func (w *writer) lastStep() int { return max(len(w.layout.Program.Steps)-1, 0) }

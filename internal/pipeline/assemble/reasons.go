@@ -46,6 +46,8 @@ func (t *tensorList) explainSharing(member alias.Member, tensor *plan.Tensor) {
 		tensor.ShareReason = fmt.Sprintf("that would overwrite %q, which is needed until step %d", other, last)
 	case alias.RaisesPeak:
 		tensor.ShareReason = "that would keep a larger buffer alive for longer, and cost more than it saves"
+	case alias.Needless:
+		tensor.ShareReason = "the peak is as low with a copy, which leaves the packer more freedom"
 	case alias.TooCostly:
 		tensor.ShareReason = "the work budget for proving it safe was spent"
 	}

@@ -8,6 +8,7 @@ import (
 
 	"memplan/internal/base/diag"
 	"memplan/internal/ir"
+	"memplan/internal/liveness"
 	"memplan/internal/plan"
 	"memplan/internal/planner"
 	"memplan/internal/planner/alloc"
@@ -58,7 +59,11 @@ type filling struct {
 }
 
 func (l *Layout) filled(ids []int32, offsets []int64, height int64) filling {
-	bound, _ := planner.MaxLoad(l.packables(ids))
+	buffers := l.packables(ids)
+	for _, s := range l.strips(ids) {
+		buffers = append(buffers, s.Buffer)
+	}
+	bound, _ := planner.MaxLoad(buffers)
 	return filling{ids: ids, offsets: offsets, height: height, bound: bound, optimal: height == bound}
 }
 
@@ -187,11 +192,11 @@ func (l packer) fill(ids []int32, room int64) (filling, error) {
 	if l.m.Allocator != nil {
 		return l.allocate(ids, false)
 	}
-	buffers := l.packables(ids)
-	packed, err := l.pack(buffers, 0)
+	buffers, strips := l.packables(ids), l.strips(ids)
+	packed, err := l.pack(buffers, strips, 0)
 	if err == nil && packed.Height > room && packed.LowerBound <= room && !packed.Optimal && l.m.Options.Strategy == plan.Best {
 		var again planner.Result
-		if again, err = l.pack(buffers, room); again.Height < packed.Height {
+		if again, err = l.pack(buffers, strips, room); again.Height < packed.Height {
 			packed = again
 		}
 	}
@@ -201,21 +206,35 @@ func (l packer) fill(ids []int32, room int64) (filling, error) {
 func (l *Layout) packables(ids []int32) []planner.Buffer {
 	buffers := make([]planner.Buffer, len(ids))
 	for i, id := range ids {
-		b := &l.Aliases.Buffers[id]
-		buffers[i] = planner.Buffer{Span: planner.Span{Start: int64(b.Life.Start()), End: int64(b.Life.End())}, Size: b.Bytes}
-		for k, span := range b.Life[1:] {
-			buffers[i].Gaps = append(buffers[i].Gaps, planner.Span{Start: int64(b.Life[k].End), End: int64(span.Start)})
-		}
+		buffers[i] = packable(l.Aliases.Buffers[id].Bytes, l.Aliases.Buffers[id].Life)
 	}
 	return buffers
 }
 
-func (l packer) pack(buffers []planner.Buffer, capacity int64) (planner.Result, error) {
+// strips returns those of some buffers, whose ids are sorted.
+func (l *Layout) strips(ids []int32) (strips []planner.Strip) {
+	for _, s := range l.Aliases.Strips {
+		if at, among := slices.BinarySearch(ids, s.Buffer); among {
+			strips = append(strips, planner.Strip{Buffer: packable(s.Bytes, s.Life), Of: at, Above: s.Offset})
+		}
+	}
+	return strips
+}
+
+func packable(bytes int64, life liveness.Life) planner.Buffer {
+	b := planner.Buffer{Span: planner.Span{Start: int64(life.Start()), End: int64(life.End())}, Size: bytes}
+	for k, span := range life[1:] {
+		b.Gaps = append(b.Gaps, planner.Span{Start: int64(life[k].End), End: int64(span.Start)})
+	}
+	return b
+}
+
+func (l packer) pack(buffers []planner.Buffer, strips []planner.Strip, capacity int64) (planner.Result, error) {
 	options := planner.Options{Capacity: capacity, Effort: l.m.Options.Effort, Progress: l.progress}
 	if l.m.Options.Strategy == plan.Greedy {
 		options.Strategy = planner.Greedy
 	}
-	packed, err := planner.Pack(l.ctx, buffers, options)
+	packed, err := planner.PackStrips(l.ctx, buffers, strips, options)
 	if errors.Is(err, planner.ErrOverflow) {
 		return packed, diag.New(diag.Limit, "the arena is too large: %v", err)
 	}

@@ -9,7 +9,6 @@ import (
 	"memplan/internal/alias"
 	"memplan/internal/base/diag"
 	"memplan/internal/base/sym"
-	"memplan/internal/base/tally"
 	"memplan/internal/liveness"
 	"memplan/internal/plan"
 	"memplan/internal/planner"
@@ -39,37 +38,51 @@ type Sharing uint8
 
 // The degrees of sharing.
 const (
-	AllMerges Sharing = iota
+	InStrips Sharing = iota // a buffer is held only as far as the tensors that are alive cover it
+	AllMerges
 	EqualMerges
 	NoMerges
 )
 
 // Best places the candidate with the lowest peak. Sharing and reordering lower the peak but
 // can make buffers harder to pack, so each other candidate that could still end lower is placed too.
+// Strips come last, since whole buffers are easier to pack and to read.
 func Best(ctx context.Context, m *target.Machine, orders Orders, progress func(planner.Progress)) (best *Layout, err error) {
+	var lowered []Layout
 	var candidates []*Layout
 	for _, order := range orders.Candidates {
 		l, err := lower(m, source(m, order))
 		if err != nil {
 			return nil, err
 		}
-		candidates = append(candidates, l.merged(AllMerges))
+		lowered, candidates = append(lowered, l), append(candidates, l.merged(AllMerges))
 	}
 	slices.SortStableFunc(candidates, func(a, b *Layout) int { return cmp.Compare(a.Peak, b.Peak) })
+	consider := func(l *Layout) (err error) {
+		l.Placement, err = (packer{ctx, l, m, progress}).place()
+		if err == nil && (best == nil || cmp.Or(cmp.Compare(l.shortfall(), best.shortfall()), cmp.Compare(l.Bytes(), best.Bytes())) < 0) {
+			best = l
+		}
+		return err
+	}
 	for i := 0; i < len(candidates); i++ {
 		l := candidates[i]
 		candidates[i] = nil
 		if !l.couldBeat(best) {
 			continue
 		}
-		if l.Placement, err = (packer{ctx, l, m, progress}).place(); err != nil {
+		if err := consider(l); err != nil {
 			return nil, err
-		}
-		if best == nil || cmp.Or(cmp.Compare(l.shortfall(), best.shortfall()), cmp.Compare(l.Bytes(), best.Bytes())) < 0 {
-			best = l
 		}
 		if next, ok := l.lessSharing(); ok && l.couldBeat(best) {
 			candidates = append(candidates, l.merged(next))
+		}
+	}
+	for _, whole := range lowered {
+		if l := whole.inStrips(best.Bytes() - best.Reserved()); l != nil {
+			if err := consider(l); err != nil {
+				return nil, err
+			}
 		}
 	}
 	best.OrderOptimal = orders.LowestPeak > 0 && best.Peak <= orders.LowestPeak
@@ -88,6 +101,9 @@ func Floor(m *target.Machine, orders Orders) (int64, error) {
 		if floor = min(floor, l.Peak); l.Aliases.Unequal > 0 {
 			floor = min(floor, l.merged(EqualMerges).Peak)
 		}
+		if l = lowered.inStrips(floor); l != nil {
+			floor = min(floor, l.Peak)
+		}
 	}
 	return floor, nil
 }
@@ -98,7 +114,7 @@ func (l *Layout) couldBeat(best *Layout) bool {
 
 func (l *Layout) lessSharing() (Sharing, bool) {
 	// A runtime shares as it does. Several arenas add up to more than the peak however well they pack.
-	if runtimeShares(l.Machine) || l.Machine.Allocator != nil || len(l.Arenas) > 1 && l.shortfall() == 0 {
+	if l.Machine.RuntimeShares(l.Machine.Options) || l.Machine.Allocator != nil || len(l.Arenas) > 1 && l.shortfall() == 0 {
 		return NoMerges, false
 	}
 	if l.Aliases.Unequal > 0 {
@@ -147,7 +163,10 @@ func (l Layout) merged(s Sharing) *Layout {
 	if s != NoMerges {
 		merging.Allow = policy(l.Machine, l.Program, l.Lives)
 	}
-	l.Sharing, l.Aliases, l.Placement = s, alias.Merge(l.Program, l.Lives, merging), nil
+	if l.Machine.Rules.Fixed() { // the offsets are given, so nothing is to be weighed
+		return l.with(InStrips, alias.AllInStrips(l.Program, l.Lives, merging))
+	}
+	l.Aliases = alias.Merge(l.Program, l.Lives, merging)
 	if _, agreed := l.bufferPins(); !agreed {
 		allow := merging.Allow
 		merging.Allow = func(step *program.Step, move program.Move) bool {
@@ -155,11 +174,25 @@ func (l Layout) merged(s Sharing) *Layout {
 		}
 		l.Aliases = alias.Merge(l.Program, l.Lives, merging)
 	}
-	changes := tally.New(len(l.Program.Steps))
-	for _, b := range l.Aliases.Buffers {
-		b.Life.Count(changes, b.Bytes)
+	return l.with(s, l.Aliases)
+}
+
+// inStrips returns the layout with buffers held in strips, or nil unless its peak is below a limit. Only memplan's own
+// packer takes strips, and only where each device has one memory.
+func (l Layout) inStrips(limit int64) *Layout {
+	m := l.Machine
+	if m.Allocator != nil || m.RuntimeShares(m.Options) || m.Textures != nil || len(m.Memories) > len(m.Devices) || m.Options.Share == plan.ShareNone {
+		return nil
 	}
-	l.Live = changes.Totals()[:max(len(l.Program.Steps), 1)]
+	aliases := alias.InStrips(l.Program, l.Lives, alias.Policy{Align: m.Options.Align, Allow: policy(m, l.Program, l.Lives)}, limit)
+	if aliases == nil || len(aliases.Strips) == 0 {
+		return nil
+	}
+	return l.with(InStrips, aliases)
+}
+
+func (l Layout) with(s Sharing, aliases *alias.Result) *Layout {
+	l.Sharing, l.Aliases, l.Placement, l.Live = s, aliases, nil, aliases.Live(len(l.Program.Steps))
 	l.Peak = slices.Max(l.Live)
 	return &l
 }

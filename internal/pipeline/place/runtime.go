@@ -15,15 +15,9 @@ import (
 	"memplan/internal/target/runtimes"
 )
 
-// runtimeShares reports whether the runtime's rules of sharing apply. A --share above its own brings in memplan's.
-func runtimeShares(m *target.Machine) bool {
-	levels := []plan.Share{plan.ShareNone, plan.ShareViews, plan.ShareAll}
-	return m.Runtime != nil && slices.Index(levels, m.Options.Share) <= slices.Index(levels, m.Runtime.Share)
-}
-
 // policy says which moves the options and the target allow. Without lives, as while the order is open, any reader may be the last.
 func policy(m *target.Machine, p *program.Program, lives []liveness.Life) func(*program.Step, program.Move) bool {
-	byRuntime := runtimeShares(m)
+	byRuntime := m.RuntimeShares(m.Options)
 	return func(step *program.Step, move program.Move) bool {
 		to, from := p.Operands[move.To], p.Operands[move.From]
 		whole := move.Kind == program.WholeView || move.Kind == program.InPlace
@@ -43,8 +37,8 @@ func policy(m *target.Machine, p *program.Program, lives []liveness.Life) func(*
 			end := int(lives[move.From].End())
 			last = end <= len(p.Steps) && p.Steps[end-1].Node == step.Node
 		}
-		return whole && m.Rules.Shares(runtimes.Move{
-			Node: &m.Model.Nodes[step.Node], Out: to.Value, In: from.Value, View: move.Kind == program.WholeView, LastUse: last,
+		return (whole || m.Rules.Fixed() && move.Kind != program.HandOver) && m.Rules.Shares(runtimes.Move{
+			Node: &m.Model.Nodes[step.Node], Out: to.Value, In: from.Value, Offset: move.Offset, View: move.Kind == program.WholeView, LastUse: last,
 		})
 	}
 }
@@ -94,7 +88,7 @@ func (l packer) demand(ids []int32) runtimes.Demand {
 	}
 	d := runtimes.Demand{Requests: make([]alloc.Request, len(ids)), Roots: make([]runtimes.Root, len(ids)), Buffers: l.packables(ids)}
 	d.Steps = l.Program.Steps
-	d.Pack = func(capacity int64) (planner.Result, error) { return l.pack(d.Buffers, capacity) }
+	d.Pack = func(capacity int64) (planner.Result, error) { return l.pack(d.Buffers, nil, capacity) }
 	for i, id := range ids {
 		b := &l.Aliases.Buffers[id]
 		root := l.Program.Operands[b.Root]
@@ -102,7 +96,7 @@ func (l packer) demand(ids []int32) runtimes.Demand {
 			First: b.Life.Start(), Last: b.Life.End() - 1, Kept: int(b.Life.End()) > len(l.Program.Steps),
 			Size: min(sizes[id], b.Bytes), Grain: root.Grain, Unread: root.Value != ir.NoValue && l.m.Unread(root.Value),
 		}
-		if d.Roots[i] = (runtimes.Root{Value: root.Value, Node: ir.NoNode}); root.Value == ir.NoValue {
+		if d.Roots[i] = (runtimes.Root{Value: root.Value, Offset: l.Aliases.Members[b.Root].Offset, Node: ir.NoNode}); root.Value == ir.NoValue {
 			d.Roots[i].Node = l.Program.Steps[b.Life.Start()].Node
 		}
 	}

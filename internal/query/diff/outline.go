@@ -15,10 +15,7 @@ func (d *Diff) Outlined() bool { return d.Before.Outline != nil || d.After.Outli
 func (d *Diff) compareOutlines() {
 	before, after := d.Before.Outlined(), d.After.Outlined()
 	wholeBefore, wholeAfter := newSide(d.Before), newSide(d.After)
-	peak := peaks{
-		moment{&wholeBefore, d.Before.Summary.PeakStep, wholeBefore.owners()},
-		moment{&wholeAfter, d.After.Summary.PeakStep, wholeAfter.owners()},
-	}
+	peak := peaks{wholeBefore.at(d.Before.Summary.PeakStep), wholeAfter.at(d.After.Summary.PeakStep)}
 	d.ListedAbove, d.WeightsListedAbove = max(before.Tensors.Above, after.Tensors.Above), max(before.Weights.Above, after.Weights.Above)
 	d.compareListings(&peak, before.Tensors.Rows, after.Tensors.Rows, d.ListedAbove, plan.Activation)
 	d.compareListings(&peak, before.Weights.Rows, after.Weights.Rows, d.WeightsListedAbove, plan.Weight)

@@ -7,13 +7,10 @@ import "memplan/internal/plan"
 type peaks struct{ before, after moment }
 
 func newPeaks(m matching) peaks {
-	p := peaks{moment{&m.before, m.before.Summary.PeakStep, m.before.owners()}, moment{&m.after, m.after.Summary.PeakStep, m.after.owners()}}
 	if m.after.peakBytes() >= m.before.peakBytes() {
-		p.before.step = counterpart(&m.after, &m.before)
-	} else {
-		p.after.step = counterpart(&m.before, &m.after)
+		return peaks{m.before.at(counterpart(&m.after, &m.before)), m.after.at(m.after.Summary.PeakStep)}
 	}
-	return p
+	return peaks{m.before.at(m.before.Summary.PeakStep), m.after.at(counterpart(&m.before, &m.after))}
 }
 
 func (s *side) peakBytes() int64 {
@@ -56,11 +53,14 @@ type moment struct {
 	*side
 	step int
 	owns []bool
+	held []int64 // by buffer
 }
 
+func (s *side) at(step int) moment { return moment{s, step, s.owners(), s.Held(step)} }
+
 func (m *moment) bytes(i int) int64 {
-	if i != plan.None && m.owns[i] && m.Buffers[m.Tensors[i].Buffer].AliveAt(m.step) {
-		return m.Tensors[i].Bytes
+	if i != plan.None && m.owns[i] {
+		return min(m.Tensors[i].Bytes, m.held[m.Tensors[i].Buffer])
 	}
 	return 0
 }

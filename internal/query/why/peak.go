@@ -55,7 +55,7 @@ func ExplainPeak(p *plan.Plan) *Peak {
 	}
 	for _, h := range digest.AliveAt(p, at) {
 		keeper := keeperOf(p, cmp.Or(lasting[h.Tensor.Buffer], h.Tensor))
-		answer.Alive = append(answer.Alive, Alive{tensorRef(h.Tensor), h.Buffer.Arena, h.Buffer.Bytes, stepRef(p, h.Tensor.Producer), keeper})
+		answer.Alive = append(answer.Alive, Alive{tensorRef(h.Tensor), h.Tensor.Arena, h.Bytes, stepRef(p, h.Tensor.Producer), keeper})
 	}
 	return answer
 }

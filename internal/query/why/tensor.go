@@ -85,7 +85,7 @@ func (e explainer) explain(t *plan.Tensor) Tensor {
 		answer.Readers = append(answer.Readers, stepRef(e.Plan, step))
 	}
 	if t.Placed() {
-		atPeak := t.Buffer != plan.None && e.Buffers[t.Buffer].AliveAt(e.Summary.PeakStep)
+		atPeak := t.Buffer != plan.None && e.Held(e.Summary.PeakStep)[t.Buffer] > 0
 		answer.Place = &Place{t.Arena, t.Offset, t.Lifetime, keeperOf(e.Plan, t), atPeak}
 	}
 	answer.WhySize, answer.WhyLifetime, answer.WhySharing = e.size(t), e.lifetime(&answer), e.sharing(t)
@@ -132,7 +132,7 @@ func (e explainer) lifetime(answer *Tensor) []string {
 	if !answer.Place.AtPeak {
 		return append(says, fmt.Sprintf("It is not alive at the peak (step %d), so shrinking it would not lower the peak.", peak))
 	}
-	return append(says, fmt.Sprintf("Its buffer is %s of the peak at step %d.", text.Percent(e.Buffers[t.Buffer].Bytes, e.Steps[peak].LiveBytes), peak))
+	return append(says, fmt.Sprintf("Its buffer is %s of the peak at step %d.", text.Percent(e.Held(peak)[t.Buffer], e.Steps[peak].LiveBytes), peak))
 }
 
 // longestWait finds the two neighbouring uses of t that are furthest apart.
@@ -185,9 +185,13 @@ func (e explainer) sharing(t *plan.Tensor) []string {
 			others = append(others, quoted(digest.Name(other)))
 		}
 	}
-	if b := e.Buffers[t.Buffer]; len(others) > 0 {
+	b := e.HeldWhole()[t.Buffer]
+	if len(others) > 0 {
 		says = append(says, fmt.Sprintf("Its buffer of %s is held for steps %s, and also holds %s.",
 			bytesize.Format(b.Bytes), digest.Steps(b.Lifetime), text.List(others, listed)))
+	}
+	if whole := e.Buffers[t.Buffer]; !slices.Equal(whole.Runs(), b.Runs()) {
+		says = append(says, fmt.Sprintf("All of it is needed only for steps %s; at the others, what no live tensor covers is free.", digest.Steps(whole.Lifetime)))
 	}
 	return says
 }

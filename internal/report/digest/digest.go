@@ -14,7 +14,7 @@ import (
 
 // Holder is a buffer at one step.
 type Holder struct {
-	Buffer *plan.Buffer
+	Bytes  int64        // that it holds then
 	Tensor *plan.Tensor // the one that best names the buffer at that step
 	Others int          // how many more tensors use the buffer, at any step
 }
@@ -22,16 +22,16 @@ type Holder struct {
 // AliveAt lists the buffers that are alive at a step, largest first.
 func AliveAt(p *plan.Plan, step int) []Holder {
 	var holders []Holder
-	holderOf := map[int]int{}
+	holderOf, held := map[int]int{}, p.Held(step)
 	for i := range p.Tensors {
 		t := &p.Tensors[i]
-		if t.Buffer == plan.None || !p.Buffers[t.Buffer].AliveAt(step) {
+		if t.Buffer == plan.None || held[t.Buffer] == 0 && !p.Buffers[t.Buffer].AliveAt(step) {
 			continue
 		}
 		at, seen := holderOf[t.Buffer]
 		if !seen {
 			holderOf[t.Buffer] = len(holders)
-			holders = append(holders, Holder{Buffer: &p.Buffers[t.Buffer], Tensor: t})
+			holders = append(holders, Holder{Bytes: held[t.Buffer], Tensor: t})
 			continue
 		}
 		holders[at].Others++
@@ -39,7 +39,7 @@ func AliveAt(p *plan.Plan, step int) []Holder {
 			holders[at].Tensor = t
 		}
 	}
-	slices.SortStableFunc(holders, func(a, b Holder) int { return cmp.Compare(b.Buffer.Bytes, a.Buffer.Bytes) })
+	slices.SortStableFunc(holders, func(a, b Holder) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	return holders
 }
 

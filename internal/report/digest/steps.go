@@ -43,7 +43,7 @@ func Bands(p *plan.Plan) []Band {
 }
 
 // BufferNames gives for each buffer the index of the tensor that names it, the first of its
-// largest, or plan.None if no tensor uses it.
+// largest, or plan.None if no tensor uses it. A strip has the name of its buffer.
 func BufferNames(p *plan.Plan) []int {
 	names := slices.Repeat([]int{plan.None}, len(p.Buffers))
 	for i := range p.Tensors {
@@ -53,6 +53,11 @@ func BufferNames(p *plan.Plan) []int {
 		}
 		if at := names[t.Buffer]; at == plan.None || t.Bytes > p.Tensors[at].Bytes || t.Bytes == p.Tensors[at].Bytes && t.First < p.Tensors[at].First {
 			names[t.Buffer] = i
+		}
+	}
+	for i, b := range p.Buffers {
+		if b.StripOf != nil {
+			names[i] = names[*b.StripOf]
 		}
 	}
 	return names

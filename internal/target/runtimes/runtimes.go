@@ -78,8 +78,9 @@ type Runtime interface {
 type Move struct {
 	Node    *ir.Node
 	Out, In ir.ValueID
-	View    bool // the elements stay as they are; else the node overwrites them
-	LastUse bool // nothing needs In after this node
+	Offset  int64 // Out's address less In's, which is 0 unless the offsets are Fixed
+	View    bool  // the elements stay as they are; else the node overwrites them
+	LastUse bool  // nothing needs In after this node
 }
 
 // Reshapes reports a view that every converter turns into a reshape, or into nothing at all.
@@ -101,8 +102,9 @@ type Demand struct {
 
 // Root is the tensor whose buffer a request is.
 type Root struct {
-	Value ir.ValueID // NoValue for scratch
-	Node  ir.NodeID  // of scratch: the operator that needs it
+	Value  ir.ValueID // NoValue for scratch
+	Offset int64      // within the buffer
+	Node   ir.NodeID  // of scratch: the operator that needs it
 }
 
 // Allocation is an allocator's layout, with what a reader should know of it.

@@ -170,7 +170,7 @@ function drawContents(ctx, { buffer, from, to }, x, y, w, h) {
       if (t.first > from && t.first < to) fill(ctx, "#10151c55", Math.round(across.pixel(t.first)), y + h - 6, 1, 5);
     }
   }
-  const name = from === buffer.first ? view.labels[buffer.index] : holderAt(buffer, from).name.replace(/_output_0$/, "");
+  const name = from === buffer.first && !("strip_of" in buffer) ? view.labels[buffer.index] : holderAt(buffer, from).name.replace(/_output_0$/, "");
   const amount = size(buffer.bytes);
   if (label(ctx, "#10151c", name, x, y + Math.min(h / 2, 9), w) && h > 34 && ctx.measureText(amount).width < w - 7) {
     write(ctx, "#10151cb0", "left", amount, x + 4, y + 23);

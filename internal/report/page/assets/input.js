@@ -69,10 +69,10 @@ function zoomSteps(factor) {
 
 // Walks through the buffers that are alive at the chosen step, by address.
 function selectNeighbour(by) {
-  const alive = boxesAt(state.step).sort((a, b) => b.top - a.top).map((box) => box.buffer);
-  const at = alive.indexOf(buffers[state.selected?.buffer]);
+  const alive = [...new Set(boxesAt(state.step).sort((a, b) => b.top - a.top).map((box) => holderAt(box.buffer, state.step)))];
+  const at = alive.includes(state.selected) ? alive.indexOf(state.selected) : alive.findIndex((t) => t.buffer === state.selected?.buffer);
   const next = at < 0 ? alive.at(by > 0 ? 0 : -1) : alive[at + by];
-  if (next) selectTensor(holderAt(next, state.step));
+  if (next) selectTensor(next);
 }
 
 const stride = (event) => (event.shiftKey ? Math.ceil((across.to - across.from) / 10) : 1);

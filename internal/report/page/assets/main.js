@@ -35,7 +35,7 @@ function selectTensor(t) {
   if (!buffer) return choose(state.step, t);
   across.reveal(t.first, t.last + 1);
   down.reveal(laneY(buffer.lane, t.offset + t.bytes), laneY(buffer.lane, t.offset));
-  choose(aliveAt(buffer, state.step) ? state.step : t.first, t);
+  choose(aliveAt(buffer, state.step) || aliveAt(t, state.step) ? state.step : t.first, t);
 }
 
 function showColoring(coloring) {

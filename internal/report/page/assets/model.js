@@ -33,6 +33,10 @@ tensors.forEach((t, index) => {
   t.index = index;
   buffers[t.buffer]?.members.push(t);
 });
+// A strip holds those of its buffer's tensors that reach into it.
+for (const strip of buffers.filter((buffer) => "strip_of" in buffer)) {
+  strip.members = buffers[strip.strip_of].members.filter((t) => t.offset < strip.offset + strip.bytes && strip.offset < t.offset + t.bytes);
+}
 
 // The half-open stretches of a lifetime between its gaps.
 function runsOf(life) {
@@ -84,6 +88,9 @@ function search(query) {
     found.tensors[i] = 1;
     if (tensors[i].arena) found.buffers[tensors[i].buffer] = 1;
   });
+  for (const strip of buffers) {
+    if ("strip_of" in strip) found.buffers[strip.index] = strip.members.some((t) => found.tensors[t.index]);
+  }
   return found;
 }
 

@@ -79,7 +79,7 @@ func (r *runtime) Shares(m runtimes.Move) bool {
 		return false
 	}
 	from, to := r.file.Offsets[r.file.Position(m.In)], r.file.Offsets[r.file.Position(m.Out)]
-	return from == to && to != tflite.Unplanned
+	return from != tflite.Unplanned && to != tflite.Unplanned && int64(to)-int64(from) == m.Offset
 }
 
 // Scratch implements runtimes.Runtime.
@@ -105,7 +105,7 @@ func (r *runtime) Allocate(ctx context.Context, d runtimes.Demand) (runtimes.All
 	layout := alloc.Layout{Offsets: make([]int64, len(d.Roots)), Height: h.Height}
 	for i, root := range d.Roots {
 		if root.Value != ir.NoValue {
-			layout.Offsets[i] = h.Offsets[r.file.Position(root.Value)]
+			layout.Offsets[i] = h.Offsets[r.file.Position(root.Value)] - root.Offset
 			continue
 		}
 		n := &r.Model.Nodes[root.Node]
