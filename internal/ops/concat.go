@@ -9,16 +9,19 @@ import (
 )
 
 func addConcats(t table) {
-	t.add(onnx, "Concat", concatRule, integerKernel, views(func(s sized) []View {
-		return s.pieces(s.to(), s.Int("axis", 1), s.Inputs, func(piece ir.ValueID, at int64) View {
-			return View{Out: s.Outputs[0], In: piece, Offset: -at, Piece: true}
-		})
-	}), slicer(sliceConcat))
+	t.add(onnx, "Concat", concatRule, integerKernel, views(func(s sized) []View { return s.parts(s.Int("axis", 1)) }), slicer(sliceConcat))
 	t.add(onnx, "Split", splitRule, integerKernel, views(func(s sized) []View {
 		return s.pieces(s.from(), s.Int("axis", 0), s.Outputs, func(piece ir.ValueID, at int64) View {
 			return View{Out: piece, In: s.Inputs[0], Offset: at}
 		})
 	}), slicer(sliceSplit))
+}
+
+// parts places the inputs of a concatenation in its result.
+func (s sized) parts(axis int64) []View {
+	return s.pieces(s.to(), axis, s.Inputs, func(piece ir.ValueID, at int64) View {
+		return View{Out: s.Outputs[0], In: piece, Offset: -at, Piece: true}
+	})
 }
 
 // pieces lays parts end to end along an axis of whole, for as long as each starts at a constant byte.

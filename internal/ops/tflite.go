@@ -32,7 +32,8 @@ var tfliteOperators = sync.OnceValue(func() table {
 	t.add(ir.TFLite, "RESIZE_BILINEAR", storedShapes, sliceResize2D(1))
 	t.add(ir.TFLite, "DEPTH_TO_SPACE", storedShapes, slicer(sliceDepthToSpace2D))
 	t.add(ir.TFLite, "PAD PADV2", storedShapes, slicer(sliceBuiltinPad))
-	t.add(ir.TFLite, "CONCATENATION", storedShapes, slicer(sliceConcat))
+	t.add(ir.TFLite, "CONCATENATION", storedShapes, views(builtinParts), slicer(sliceConcat))
+	t.add(ir.TFLite, "SLICE", storedShapes, views(builtinRun))
 	t.add(ir.TFLite, "TRANSPOSE", storedShapes, slicer(sliceBuiltinTranspose))
 	t.add(ir.TFLite, "DYNAMIC_UPDATE_SLICE", storedShapes, updatesFirst)
 	t.add(ir.TFLite, `CUSTOM IF WHILE CALL_ONCE READ_VARIABLE ASSIGN_VARIABLE HASHTABLE_FIND HASHTABLE_IMPORT HASHTABLE_SIZE
@@ -48,6 +49,57 @@ func likeTypes(s sized) (pairs []Overwrite) {
 		}
 	}
 	return pairs
+}
+
+// KernelAlignment is that of every tensor which TensorFlow Lite Micro hands to a kernel.
+const KernelAlignment = 16
+
+// copiesPlainly reports a type that CONCATENATION and SLICE move with memcpy alone. They do so even where the bytes are
+// in place, which GCC and Clang both require of it, since they copy a struct onto itself that way.
+func copiesPlainly(t ir.DType) bool {
+	return slices.Contains([]ir.DType{ir.Float32, ir.Int8, ir.Int16, ir.Int32, ir.Int64}, t)
+}
+
+// builtinParts places the inputs of a CONCATENATION.
+func builtinParts(s sized) []View {
+	var total int64
+	for _, v := range s.Inputs {
+		if v == ir.NoValue || s.Infos[v].DType != s.to().DType || len(s.Infos[v].Dims) != len(s.to().Dims) || !Outermost(s.Infos[v], s.Int("axis", 0)) {
+			return nil
+		}
+		total = sym.AddCapped(total, s.Sizes[v].Bytes)
+	}
+	if !copiesPlainly(s.to().DType) || total != s.Sizes[s.Outputs[0]].Bytes {
+		return nil
+	}
+	return slices.DeleteFunc(s.parts(s.Int("axis", 0)), func(v View) bool { return v.Offset%KernelAlignment != 0 })
+}
+
+// builtinRun places the result of a SLICE that is one unbroken run of its input.
+func builtinRun(s sized) []View {
+	c := &cutting{sized: s}
+	from, to, begin, size := c.dims(s.Inputs[0]), c.dims(s.Outputs[0]), c.list(1, ""), c.list(2, "")
+	if c.refused || !copiesPlainly(s.to().DType) || s.model.Values[s.Inputs[0]].Stored != nil ||
+		len(to) != len(from) || len(begin) != len(from) || len(size) != len(from) {
+		return nil
+	}
+	windows := make([]axisWindow, len(from))
+	for axis := range from {
+		const toTheEnd = -1
+		if size[axis] == toTheEnd {
+			size[axis] = from[axis] - begin[axis]
+		}
+		if begin[axis] < 0 || size[axis] != to[axis] || begin[axis] > from[axis]-to[axis] {
+			return nil
+		}
+		windows[axis] = axisWindow{first: sym.Int(begin[axis]), step: sym.Int(1), length: sym.Int(to[axis])}
+	}
+	if first := runOffset(s.from().Dims, windows); first != nil {
+		if offset := *first * (s.to().DType.Bits() / 8); offset%KernelAlignment == 0 {
+			return []View{{Out: s.Outputs[0], In: s.Inputs[0], Offset: offset}}
+		}
+	}
+	return nil
 }
 
 // storedShapes is the rule of every operator of a .tflite file.

@@ -40,6 +40,26 @@ func TestOnlyWhatBothKernelSetsAllowIsShared(t *testing.T) {
 	}
 }
 
+func TestRunsOfBytesAreSlicedAndJoinedInPlace(t *testing.T) {
+	const halves = `SLICE x:%[1]s[1,2,%[2]d] i32[3]=0,0,0 i32[3]=1,1,-1 -> a:%[1]s[1,1,%[2]d]; SLICE x i32[3]=0,1,0 i32[3]=1,1,%[2]d -> b:%[1]s[1,1,%[2]d]
+		L2_NORMALIZATION a -> c:%[1]s[1,1,%[2]d]; L2_NORMALIZATION b -> d:%[1]s[1,1,%[2]d]; CONCATENATION {10 1} c d -> %[1]s[1,2,%[2]d]`
+	for text, want := range map[string]int64{
+		fmt.Sprintf(halves, "i8", 64):                                                          3 * 64,
+		fmt.Sprintf(halves, "i8", 72):                                                          3 * 80,  // the second half is off the alignment, and is copied
+		fmt.Sprintf(halves, "u8", 64):                                                          2 * 128, // which the kernel may rescale
+		"SLICE i8[2,64] i32[2]=0,0 i32[2]=2,32 -> i8[2,32]":                                    128 + 64,
+		"SLICE i8[2,64] i32[2]=2,0 i32[2]=1,64 -> i8[1,64]":                                    128 + 64, // past the end
+		"SLICE i8[2,64] i32[2]=1,0 i32[2]=1,64 -> i8[1,64]":                                    128,
+		"SLICE i8[2,64]= i32[2]=1,0 i32[2]=1,64 -> a:i8[1,64]; L2_NORMALIZATION a -> i8[1,64]": 128,
+		"CONCATENATION {10 1} i8[2,32] i8[2,32] -> i8[2,64]":                                   256,
+		"CONCATENATION {10 0} i8[2,32] i8[2,32] -> i8[4,32]":                                   128,
+	} {
+		if result, _ := embedded(t, text, plan.Options{}); result.After[0].Summary.ArenaBytes != want || result.After[0].Summary.LowerBoundBytes != want {
+			t.Errorf("%s: got %+v, want %d", text, result.After[0].Summary, want)
+		}
+	}
+}
+
 func TestWhatIsLeftToTheRuntime(t *testing.T) {
 	for text, unplanned := range map[string][]int{
 		"IF {92 1 1} bool[1] i8[64] -> a:i8[64]; RELU a -> i8[64]; subgraph; RELU i8[64] -> i8[64]": {4, 5}, // run from two places
