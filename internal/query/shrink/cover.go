@@ -20,6 +20,8 @@ type taste struct {
 	price       float64 // of one multiply-accumulate, in nodes
 	independent bool    // no tile may use another's results
 	single      bool    // one region has all but the last few steps
+	tight       bool    // it counts on the packer to use the bytes of a tensor that are not yet written, or are read
+	turning     bool    // its early cuts go in alternate directions
 }
 
 func (t taste) cost(e tile.Estimate) float64 {
@@ -90,7 +92,22 @@ func (c *coverer) cover(limit int64, t taste) *cover {
 		found.Peak, found.Multiplies = max(found.Peak, p.Peak), found.Multiplies+p.Multiplies
 		found.Nodes, found.Overhead = found.Nodes+p.Nodes, found.Overhead+p.Overhead
 	}
+	if t.turning {
+		alternate(found.cuts)
+	}
 	return found
+}
+
+// alternate turns every other early cut round. Its result grows into the bytes that its input gives up, and so ends up
+// a tile's length beside it. If all went the same way, the tensors would creep through the arena.
+func alternate(cuts []tile.Cut) {
+	backwards := true
+	for i := len(cuts) - 1; i >= 0; i-- {
+		if cut := &cuts[i]; cut.Early {
+			backwards = !backwards && cut.Halos == tile.Recomputed
+			cut.Backwards = backwards
+		}
+	}
 }
 
 func (w *walk) crossing(at int) int64 { return w.chain.Crossing[w.borders[at]] }

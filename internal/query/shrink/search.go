@@ -27,15 +27,17 @@ type candidate struct {
 
 // style is a way to choose among covers. Which is best depends on the runtime, so each is tried.
 type style struct {
-	prices              []float64 // of all the extra compute that is allowed, in nodes; the first that keeps the limits counts
-	independent, single bool
+	prices []float64 // of all the extra compute that is allowed, in nodes; the first that keeps the limits counts
+	taste            // but for its price
 }
 
 var (
 	leastCompute  = style{prices: []float64{1e9, mostAdded, mostAdded / 8}}
 	fewestNodes   = style{prices: []float64{mostAdded / 32, mostAdded / 4, 2 * mostAdded, 1e9}}
-	separateTiles = style{prices: fewestNodes.prices, independent: true}
-	oneRegion     = style{prices: fewestNodes.prices, independent: true, single: true}
+	separateTiles = style{prices: fewestNodes.prices, taste: taste{independent: true}}
+	oneRegion     = style{prices: fewestNodes.prices, taste: taste{independent: true, single: true}}
+	tightTurning  = style{prices: leastCompute.prices, taste: taste{tight: true, turning: true}}
+	tightOneWay   = style{prices: fewestNodes.prices, taste: taste{tight: true}}
 )
 
 // allowance is what a search may spend.
@@ -74,7 +76,8 @@ func newSearch(j *judge, chain *tile.Chain, before *plan.Plan, allowed allowance
 // an earlier one will do.
 func (s *search) propose(limit int64, st style) (found *cover) {
 	for _, price := range st.prices {
-		found = s.cover(limit, taste{price / max(s.spare, 1), st.independent, st.single})
+		st.price = price / max(s.spare, 1)
+		found = s.cover(limit, st.taste)
 		s.report()
 		if found == nil {
 			break

@@ -114,11 +114,11 @@ func cut(j *judge, before *plan.Plan, allowed allowance) (*Result, error) {
 }
 
 // expectations is the options under which to estimate. The offsets in a .tflite file share more than its runtime would.
-func expectations(s pipeline.Sized) plan.Options {
+func expectations(s pipeline.Sized) tile.Options {
 	if tflite.Of(s.Graph.Model) != nil {
 		s.Options.Share = plan.ShareAll
 	}
-	return s.Options
+	return tile.Options{Options: s.Options, Parts: s.Options.Share != plan.ShareNone && !s.Target.RuntimeShares(s.Options)}
 }
 
 // describe compares the new model with the given one.

@@ -125,6 +125,8 @@ func (s *search) run() *candidate {
 	styles := []style{leastCompute, fewestNodes}
 	if s.given.Options.RuntimeOrders() {
 		styles = []style{oneRegion, separateTiles, leastCompute}
+	} else if s.chain.Options.Parts {
+		styles = append(styles, tightTurning, tightOneWay)
 	}
 	if s.allowed.packing || tflite.Of(s.given.Graph.Model) != nil {
 		s.try(s.whole.Peak, leastCompute) // offsets in a .tflite file, or cheap tensors made again, may be enough

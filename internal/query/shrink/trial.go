@@ -10,9 +10,9 @@ type regionKey struct{ from, to, axis int }
 
 // region is what has been learnt of one. It is nil where there is none.
 type region struct {
-	floor, inputs int64
-	counts        [][]tile.Count // by tile.Halos, as far as those differ
-	estimates     map[tile.Way]tile.Estimate
+	tile.Bounds
+	counts    [][]tile.Count // by tile.Halos, as far as those differ
+	estimates map[tile.Way]tile.Estimate
 }
 
 // trial weighs the ways to cut one region.
@@ -37,7 +37,7 @@ func (t *trial) region() *region {
 		return r
 	}
 	if built := t.build(); built != nil && !t.rowsWillDo(built) {
-		r = &region{floor: built.Floor, inputs: built.Inputs, counts: countsOf(built), estimates: map[tile.Way]tile.Estimate{}}
+		r = &region{Bounds: built.Bounds, counts: countsOf(built), estimates: map[tile.Way]tile.Estimate{}}
 	}
 	t.regions[t.regionKey] = r
 	return r
@@ -64,17 +64,42 @@ func (t *trial) estimate(r *region, way tile.Way) (tile.Estimate, bool) {
 		r.estimates[way] = e
 		t.work -= e.Nodes + int64(t.to-t.from)
 	}
+	if !t.tight {
+		e.Peak = e.Roomy
+	}
 	if known {
 		t.lowest = min(t.lowest, e.Peak)
 	}
 	return e, known
 }
 
+// bands returns how many it takes to copy a tensor while so many bytes are held, and whether any number will do.
+func (t *trial) bands(bytes, held int64) (count int64, ok bool) {
+	const mostBands = 16
+	if !t.tight || bytes <= t.limit-held {
+		return 0, true
+	}
+	for count = 2; count <= mostBands; count *= 2 {
+		if bytes/count <= t.limit-held {
+			return count, true
+		}
+	}
+	return 0, false
+}
+
 // fewestTiles returns the first way that meets the limit, if it costs less than most. The peak falls with the length of
 // a tile, ever more slowly, so the line through the last two estimates tells which counts are not worth weighing.
 func (t *trial) fewestTiles(halos tile.Halos, most float64) (way tile.Way, e tile.Estimate, ok bool) {
 	r := t.region()
-	if r == nil || r.floor > t.limit || int(halos) >= len(r.counts) {
+	if r == nil || max(r.In, r.Out) > t.limit || int(halos) >= len(r.counts) || r.Single && !t.tight {
+		return way, e, false
+	}
+	resultBands, joins := t.bands(r.Joined, max(r.Out, r.Joined))
+	inputBands, slicesEarly := t.bands(r.Copied, r.In)
+	if !t.tight {
+		joins, slicesEarly = 2*r.Joined <= t.limit, 2*r.Inputs <= t.limit
+	}
+	if !joins || r.Single && !slicesEarly {
 		return way, e, false
 	}
 	var before tile.Count
@@ -84,13 +109,15 @@ func (t *trial) fewestTiles(halos tile.Halos, most float64) (way tile.Way, e til
 		if count.Portion > longest && i < len(r.counts[halos])-1 {
 			continue
 		}
-		way = tile.Way{Tiles: count.Tiles, Halos: halos}
+		way = tile.Way{Tiles: count.Tiles, Halos: halos, ResultBands: resultBands}
 		if e, ok = t.estimate(r, way); !ok || t.cost(e) >= most || !t.allows(e) {
 			break
 		}
-		if e.Peak > t.limit && r.inputs > e.Peak/8 && r.inputs <= t.limit/2 {
-			if early, ok := t.estimate(r, tile.Way{Tiles: count.Tiles, Halos: halos, Early: true}); ok && early.Peak < e.Peak {
-				way.Early, e = true, early
+		if e.Peak > t.limit && r.Inputs > e.Peak/8 && slicesEarly {
+			early := way
+			early.Early, early.InputBands = true, inputBands
+			if lower, ok := t.estimate(r, early); ok && lower.Peak < e.Peak && t.cost(lower) < most && t.allows(lower) {
+				way, e = early, lower
 			}
 		}
 		switch {

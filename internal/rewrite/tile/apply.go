@@ -70,7 +70,7 @@ func (w *writer) write(r *Region, way Way) {
 		case next.kind == tileTask:
 			w.writeTile(next)
 		default:
-			if way.Halos != Recomputed && w.options.RuntimeOrders() && w.tasks.pieces[next.first].axis == noAxis {
+			if way.Halos != Recomputed && w.Options.RuntimeOrders() && w.tasks.pieces[next.first].axis == noAxis {
 				w.steer(next.reads)
 			}
 			w.writeMove(next)
@@ -173,9 +173,12 @@ func (w *writer) writeMove(next *task) {
 	var n ir.Node
 	switch next.kind {
 	case takeTask:
-		n = w.format.slice(w.constant, w.tasks.dims(next.reads[0]), to.axis, ops.Span{Lo: to.span.Lo - from.span.Lo, Hi: to.span.Hi - from.span.Lo})
+		if from.axis == to.axis {
+			to.span = ops.Span{Lo: to.span.Lo - from.span.Lo, Hi: to.span.Hi - from.span.Lo}
+		}
+		n = w.format.slice(w.constant, w.tasks.dims(next.reads[0]), to.axis, to.span)
 	case joinTask:
-		n = w.format.concat(from.axis)
+		n = w.format.concat(w.tasks.joinAxis(next))
 	default:
 		n = w.format.pad(w.constant, next.amounts)
 		for axis := range dims {

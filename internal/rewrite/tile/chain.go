@@ -25,16 +25,22 @@ import (
 // Chain is the steps of a main graph, with an estimate of the memory that they take. A border is a place between
 // steps, and border i comes before step i. It is not safe for concurrent use.
 type Chain struct {
+	Options  Options
 	Load     []int64 // by step: the bytes alive while it runs
 	Crossing []int64 // by border: the bytes alive across it
 
-	graph   rewrite.Graph
-	options plan.Options
-	format  format
-	steps   []step
-	values  []value // by ValueID
-	closed  []bool  // by border: a region must not start or end there
-	tasks   tasks   // reused by each cut
+	graph  rewrite.Graph
+	format format
+	steps  []step
+	values []value // by ValueID
+	closed []bool  // by border: a region must not start or end there
+	tasks  tasks   // reused by each cut
+}
+
+// Options says what the estimates allow for.
+type Options struct {
+	plan.Options
+	Parts bool // a slice or a part of a join can lie inside the whole, where it is a run of its bytes
 }
 
 type step struct {
@@ -60,11 +66,10 @@ type value struct {
 	held        int        // of a root: the last step that needs its bytes
 }
 
-// NewChain lists the steps of a graph that Prepare has returned. The options say what the estimates allow for.
-// The tensors named in whole stay so, as the outputs do.
-func NewChain(g rewrite.Graph, options plan.Options, whole ...string) *Chain {
+// NewChain lists the steps of a graph that Prepare has returned. The tensors named in whole stay so, as the outputs do.
+func NewChain(g rewrite.Graph, options Options, whole ...string) *Chain {
 	m, main := g.Model, &g.Model.Graphs[ir.MainGraph]
-	c := &Chain{graph: g, options: options, format: formatOf(m), values: make([]value, len(m.Values))}
+	c := &Chain{graph: g, Options: options, format: formatOf(m), values: make([]value, len(m.Values))}
 	fused, uses := rewrite.FuseQDQ(g).Model, ir.Uses(m, g.Sizes.Skipped)
 	for v := range c.values {
 		c.values[v] = value{
@@ -99,9 +104,9 @@ func (c *Chain) addStep(id ir.NodeID, uses [][]ir.Use) {
 	views := ops.Views(m, id, sizes)
 	c.steps = append(c.steps, step{
 		id: id, node: n, multiplies: ops.Multiplies(m, id, sizes), pointwise: ops.Pointwise(n),
-		view:    c.options.Share != plan.ShareNone && len(views) == len(n.Outputs) && len(views) > 0 && (views[0].Whole || len(views) > 1),
+		view:    c.Options.Share != plan.ShareNone && len(views) == len(n.Outputs) && len(views) > 0 && (views[0].Whole || len(views) > 1),
 		unsure:  at > 0 && c.steps[at-1].unsure || ops.DropsLastWindow(m, id, sizes),
-		inPlace: c.options.Share == plan.ShareAll && len(ops.Overwrites(m, id, sizes)) > 0,
+		inPlace: c.Options.Share == plan.ShareAll && len(ops.Overwrites(m, id, sizes)) > 0,
 	})
 	for v := range n.Dependencies {
 		c.values[v].last = at

@@ -1,6 +1,7 @@
 package tile
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -13,6 +14,7 @@ import (
 // Estimate is what a cut is expected to take. It guides a search, and only a plan of the cut model is to be trusted.
 type Estimate struct {
 	Peak       int64   // the most bytes alive in the region
+	Roomy      int64   // the same if each tensor is held whole from its first part to its last slice, which packs more surely
 	Multiplies float64 // more than the region has as it is
 	Nodes      int64   // the same
 	Overhead   int64   // the nodes, with those that a runtime keeps more for counted as several
@@ -22,10 +24,8 @@ type Estimate struct {
 func (r *Region) Estimate(way Way) Estimate {
 	t := r.schedule(way)
 	t.findLives()
-	e := Estimate{Peak: slices.Max(t.loads())}
-	if t.writeIntoResults() {
-		e.Peak = min(e.Peak, slices.Max(t.loads()))
-	}
+	t.tally()
+	e := Estimate{Peak: t.peak(t.creditParts), Roomy: min(t.peak(func() {}), t.peak(t.writeIntoResults))}
 	for _, m := range r.members {
 		m.made = 0 // now counts the positions that are computed
 		e.Overhead -= t.format.overhead(t.graph, t.steps[m.at].node)
@@ -98,8 +98,8 @@ func (t *tasks) keepsPlaces(view *task) bool {
 	return view.kind == takeTask || t.steps[view.step].view || t.steps[view.step].pointwise
 }
 
-// loads returns the bytes alive at each task.
-func (t *tasks) loads() []int64 {
+// tally counts the bytes alive at each task, with each slice and join as a copy.
+func (t *tasks) tally() {
 	t.changes = append(t.changes[:0], make([]int64, len(t.list)+1)...)
 	t.changes[0] = t.Crossing[t.from]
 	for id := range t.pieces {
@@ -114,10 +114,17 @@ func (t *tasks) loads() []int64 {
 		}
 		t.changes[min(p.last+1, len(t.list))] -= t.aligned(p.bytes)
 	}
-	return t.changes.Totals()[:len(t.list)]
 }
 
-func (c *Chain) aligned(bytes int64) int64 { return sym.Align(bytes, c.options.Align) }
+// peak returns the most bytes alive after some changes to the tally, which it then takes back.
+func (t *tasks) peak(change func()) int64 {
+	t.tallied = append(t.tallied[:0], t.changes...)
+	change()
+	t.changes, t.tallied = t.tallied, t.changes
+	return slices.Max(t.tallied.Totals()[:len(t.list)])
+}
+
+func (c *Chain) aligned(bytes int64) int64 { return sym.Align(bytes, c.Options.Align) }
 
 // overwrites reports whether a piece can take the place of one of its size that dies as it is written.
 func (t *tasks) overwrites(p *piece) bool {
@@ -131,25 +138,59 @@ func (t *tasks) overwrites(p *piece) bool {
 	})
 }
 
-// writeIntoResults has the parts of each joined result written straight into it, where they are runs of its bytes.
-// The result then lives from its first part on. It reports whether there was any.
-func (t *tasks) writeIntoResults() (found bool) {
+// joinsInPlace reports a join whose parts are runs of its result.
+func (t *tasks) joinsInPlace(next *task) bool {
+	return next.kind == joinTask && !next.unused && t.pieces[next.first].bytes > 0 && t.contiguous(t.pieces[next.first].value, t.joinAxis(next))
+}
+
+// writeIntoResults has the parts of each whole result written straight into it, and holds it from the first on.
+func (t *tasks) writeIntoResults() {
 	for i := range t.list {
 		next := &t.list[i]
-		if next.kind != joinTask {
+		if !t.joinsInPlace(next) || t.pieces[next.first].axis != noAxis {
 			continue
 		}
-		result := &t.pieces[next.first]
-		if result.axis != noAxis || result.bytes == 0 || !t.contiguous(result.value, t.pieces[next.reads[0]].axis) {
-			continue
-		}
+		born := i
 		for _, id := range next.reads {
 			if part := &t.pieces[t.pieces[id].root]; part.born != never && part.axis != noAxis {
-				result.born, part.bytes, found = min(result.born, part.born), 0, true
+				born = min(born, part.born)
+				t.changes.Add(part.born, min(part.last+1, len(t.list)), -t.aligned(part.bytes))
 			}
 		}
+		t.changes.Add(born, i, t.aligned(t.pieces[next.first].bytes))
 	}
-	return found
+}
+
+// creditParts takes back what is counted twice where a piece lies inside another: a part at its join, and an early
+// slice until its source dies. Such slices overlap by their halos, which count with the one that lives longer.
+func (t *tasks) creditParts() {
+	var views []*piece
+	for i := range t.list {
+		switch next := &t.list[i]; {
+		case t.joinsInPlace(next):
+			for _, id := range next.reads {
+				if part := &t.pieces[t.pieces[id].root]; part.last == i && part.axis != noAxis {
+					t.changes.Add(i, i+1, -t.aligned(part.bytes))
+				}
+			}
+		case next.turn == firstTurn && !next.unused && t.contiguous(t.pieces[next.first].value, t.pieces[next.first].axis):
+			views = append(views, &t.pieces[next.first])
+		}
+	}
+	slices.SortFunc(views, func(a, b *piece) int {
+		return cmp.Or(cmp.Compare(a.value, b.value), cmp.Compare(b.last, a.last), cmp.Compare(a.span.Lo, b.span.Lo))
+	})
+	var held ops.Span // by the slices of one value that live longer
+	for i, p := range views {
+		if i == 0 || views[i-1].value != p.value {
+			held = ops.Span{}
+		}
+		alone := min(t.pieces[t.pieces[t.wholes[p.value]].root].last, p.last) + 1
+		shared := ops.Span{Lo: max(p.span.Lo, held.Lo), Hi: min(p.span.Hi, held.Hi)}
+		t.changes.Add(p.born, alone, -t.aligned(p.bytes))
+		t.changes.Add(alone, min(p.last+1, len(t.list)), -p.bytes/p.span.Len()*shared.Len())
+		held = hull(held, p.span)
+	}
 }
 
 // weighWhole works out Load and Crossing, and how long each value's bytes are held.
@@ -169,7 +210,8 @@ func (c *Chain) weighWhole() {
 	for i := range t.pieces {
 		t.pieces[i].last = max(t.pieces[i].last, 0) // an input that nothing reads
 	}
-	c.Load = slices.Clone(t.loads())
+	t.tally()
+	c.Load = slices.Clone(t.changes.Totals()[:len(t.list)])
 	changes := tally.New(len(c.steps))
 	for _, p := range t.pieces {
 		c.values[p.value].root, c.values[p.value].held = t.pieces[p.root].value, p.last

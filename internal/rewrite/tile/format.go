@@ -5,7 +5,6 @@ import (
 
 	"memplan/internal/ir"
 	"memplan/internal/ops"
-	"memplan/internal/plan"
 	"memplan/internal/rewrite"
 	"memplan/internal/tflite"
 )
@@ -23,7 +22,9 @@ type format interface {
 	declared(v ir.ValueID, dims []int64, g rewrite.Graph) *ir.Type
 
 	canCut(g rewrite.Graph, n *ir.Node, s *ops.Slicing) bool
-	hasViews(plan.Options) bool
+
+	// partAlignment divides the offset of a slice or a part that lies inside the whole.
+	partAlignment() int64
 
 	// overhead is what a runtime keeps for a copy of n beyond the node itself, counted in nodes.
 	overhead(g rewrite.Graph, n *ir.Node) int64
@@ -69,6 +70,6 @@ func (f onnx) canCut(rewrite.Graph, *ir.Node, *ops.Slicing) bool {
 	return f.opset >= ops.OldestSlicedOpset
 }
 
-func (onnx) hasViews(options plan.Options) bool { return options.Share != plan.ShareNone }
+func (onnx) partAlignment() int64 { return 1 }
 
 func (onnx) overhead(rewrite.Graph, *ir.Node) int64 { return 0 }

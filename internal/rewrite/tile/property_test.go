@@ -34,7 +34,7 @@ func sized(m *ir.Model) rewrite.Graph {
 
 func chainOf(m *ir.Model) *tile.Chain {
 	frozen, _ := tile.Freeze(sized(m))
-	return tile.NewChain(tile.Prepare(sized(frozen)), plan.Options{Align: 1, Share: plan.ShareAll})
+	return tile.NewChain(tile.Prepare(sized(frozen)), tile.Options{Options: plan.Options{Align: 1, Share: plan.ShareAll}, Parts: true})
 }
 
 // loadONNX and loadTFLite return a model, and a function that writes an edit of it and loads that again.
@@ -67,7 +67,8 @@ func randomCuts(rng *rand.Rand, chain *tile.Chain) (cuts []tile.Cut, multiplies 
 			from += tries % 6 / 5
 			continue
 		}
-		cut.Halos, cut.Early = r.Choices[rng.IntN(len(r.Choices))], rng.IntN(4) == 0
+		cut.Halos, cut.Early = r.Choices[rng.IntN(len(r.Choices))], rng.IntN(2) == 0
+		cut.InputBands, cut.ResultBands, cut.Backwards = rng.Int64N(4), rng.Int64N(4), cut.Halos == tile.Recomputed && rng.IntN(2) == 0
 		counts := r.Counts(cut.Halos)
 		cut.Tiles = counts[rng.IntN(len(counts))].Tiles
 		cuts, multiplies, from = append(cuts, cut), multiplies+r.Estimate(cut.Way).Multiplies, to

@@ -20,12 +20,18 @@ type Region struct {
 	kept          []*stream // the members' results that are needed whole
 	shortest      int64     // the least Size of a member
 
-	// Floor is a number of bytes that no cut of the region goes below.
-	Floor int64
+	Bounds
 	// Choices is the ways to come by halos that differ. It has only the first if no tiles need the same results.
 	Choices []Halos
-	// Inputs is the bytes of the whole tensors that die in the region and are read in slices alone.
-	Inputs int64
+}
+
+// Bounds is what can be said of a region before any cut of it is weighed.
+type Bounds struct {
+	In, Out int64 // the bytes that cross its borders
+	Inputs  int64 // of the whole tensors that die in it and are read in slices alone
+	Copied  int64 // of the largest of those whose slices are not runs of its bytes
+	Joined  int64 // and of the largest such result
+	Single  bool  // it has one member, which gains only if its result takes the bytes that its input gives up
 }
 
 // member is a step that is computed in slices.
@@ -60,6 +66,10 @@ type stream struct {
 	parts  []pieceID // of a kept one: what it is joined from
 	latest pieceID   // the last slice that was asked for
 	wanted ops.Span
+
+	bands  []pieceID   // of an early one
+	banded [][]pieceID // of a kept one, by band: the slices of its parts
+	split  int         // how many of the parts those come from
 }
 
 type reader struct {
@@ -79,10 +89,12 @@ func (c *Chain) Region(from, to, axis int) *Region {
 	}
 	a.settle()
 	r := &Region{chain: c, from: from, to: to}
-	if !r.connect(a.roles) || len(r.members) < 2 {
+	if !r.connect(a.roles) {
 		return nil
 	}
-	r.bound()
+	if r.bound(); r.Single && (r.Inputs == 0 || !c.Options.Parts) {
+		return nil
+	}
 	r.findHalos()
 	return r
 }
@@ -155,10 +167,10 @@ func (s *stream) depth() int {
 	return s.maker.depth
 }
 
-// bound works out Floor and Inputs.
+// bound works out Bounds.
 func (r *Region) bound() {
 	c := r.chain
-	r.Floor = max(c.Crossing[r.from], c.Crossing[r.to])
+	r.In, r.Out, r.Single = c.Crossing[r.from], c.Crossing[r.to], len(r.members) == 1
 	for _, s := range r.streams {
 		v := &c.values[s.value]
 		switch {
@@ -166,9 +178,12 @@ func (r *Region) bound() {
 		case s.maker == nil && !s.kept && c.values[v.root].held < r.to:
 			if s.early = !slices.ContainsFunc(s.readers, func(r reader) bool { return r.window.Whole() }); s.early {
 				r.Inputs += v.bytes
+				if slices.ContainsFunc(s.readers, func(r reader) bool { return !c.contiguous(s.value, r.window.Axis) }) {
+					r.Copied = max(r.Copied, v.bytes)
+				}
 			}
 		case s.maker != nil && s.kept && !c.contiguous(s.value, s.maker.Axis):
-			r.Floor = max(r.Floor, 2*v.bytes)
+			r.Joined = max(r.Joined, v.bytes)
 		}
 	}
 }
@@ -208,7 +223,10 @@ func (s *stream) byPosition() bool {
 
 // contiguous reports whether the slices of a value on an axis can be views of it.
 func (c *Chain) contiguous(v ir.ValueID, axis int) bool {
-	return c.format.hasViews(c.options) && sym.Product(c.graph.Sizes.Infos[v].Dims[:axis]).Is(1)
+	dims := c.graph.Sizes.Infos[v].Dims
+	size, fixed := dims[axis].Const()
+	return c.Options.Parts && fixed && size > 0 && c.values[v].bytes/size%c.format.partAlignment() == 0 &&
+		!slices.ContainsFunc(dims[:axis], func(d sym.Expr) bool { return !d.Is(1) })
 }
 
 // Count is a number of tiles that is worth weighing.

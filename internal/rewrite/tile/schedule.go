@@ -12,6 +12,10 @@ type Way struct {
 	Tiles int64
 	Halos Halos
 	Early bool // the region's Inputs are sliced before the first tile, so that they can die piece by piece
+
+	InputBands, ResultBands int64 // how many bands to pass through, where slices are not runs of bytes; 0 for none
+
+	Backwards bool // the last tile comes first, which only tiles that recompute their halos can do
 }
 
 // Halos says how a tile comes by the positions that the one before it needed too.
@@ -38,22 +42,29 @@ func (r *Region) schedule(way Way) *tasks {
 	}
 	for _, stream := range r.streams {
 		stream.pieces, stream.parts, stream.latest = stream.pieces[:0], stream.parts[:0], noPiece
+		stream.bands, stream.banded, stream.split = nil, nil, 0
 	}
 	for _, at := range r.before {
 		s.runWhole(at)
 	}
 	for tile := range way.Tiles {
-		if way.Halos != Recomputed {
+		switch {
+		case way.Halos != Recomputed:
 			s.pull(tile)
-		} else {
+		case way.Backwards:
+			s.recompute(way.Tiles - 1 - tile)
+		default:
 			s.recompute(tile)
+		}
+		for _, stream := range r.kept {
+			if way.Halos != Recomputed {
+				stream.parts = append(stream.parts, stream.pieces[len(stream.parts):]...)
+			}
+			s.splitParts(stream)
 		}
 	}
 	for _, stream := range r.kept {
-		if way.Halos != Recomputed {
-			stream.parts = append(stream.parts, stream.pieces...)
-		}
-		s.joinWhole(stream.parts, stream.value)
+		s.joinResult(stream)
 	}
 	for _, at := range r.after {
 		s.runWhole(at)
@@ -230,7 +241,7 @@ func (s *scheduler) gather(from *stream, axis int, span ops.Span) pieceID {
 		return noPiece
 	case from.latest != noPiece && s.pieces[from.latest].axis == axis && s.pieces[from.latest].span == span:
 	case from.maker == nil:
-		from.latest = s.takeOfWhole(from.value, axis, span, s.Early && from.early)
+		from.latest = s.sliceInput(from, extent{axis, span})
 	default:
 		if from.maker.cheap {
 			s.run(from.maker, span)

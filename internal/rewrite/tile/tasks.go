@@ -1,6 +1,7 @@
 package tile
 
 import (
+	"cmp"
 	"slices"
 
 	"memplan/internal/base/tally"
@@ -15,12 +16,18 @@ const noPiece pieceID = -1
 
 const noAxis = -1
 
+// extent is some positions on one axis.
+type extent struct {
+	axis int
+	span ops.Span
+}
+
 // piece is a slice of a value, or the whole of it.
 type piece struct {
-	value ir.ValueID
-	axis  int // noAxis for the whole
-	span  ops.Span
-	bytes int64 // in the arena
+	value  ir.ValueID
+	extent        // on noAxis for the whole
+	across extent // of a slice of a slice, the first; else empty
+	bytes  int64  // in the arena
 
 	root       pieceID // whose bytes it is
 	born, last int     // the tasks that write it, or -1, and that last need it
@@ -41,8 +48,8 @@ type task struct {
 	kind    taskKind
 	view    bool // it takes no bytes of its own, and holds those that it reads
 	inPlace bool
-	early   bool
 	unused  bool
+	turn    int32 // if not 0, it runs before the first tile, after those of a lower turn
 
 	step    int
 	member  *member
@@ -53,15 +60,18 @@ type task struct {
 	first, written pieceID // it writes the pieces from first on, so many of them
 }
 
+// firstTurn is that of the early slices of whole tensors.
+const firstTurn = 1
+
 // tasks is the nodes that stand for some steps, in their order.
 type tasks struct {
 	*Chain
-	from, to int
-	list     []task
-	pieces   []piece
-	wholes   map[ir.ValueID]pieceID
-	operands []pieceID     // storage for the reads
-	changes  tally.Changes // and for the estimate
+	from, to         int
+	list             []task
+	pieces           []piece
+	wholes           map[ir.ValueID]pieceID
+	operands         []pieceID     // storage for the reads
+	changes, tallied tally.Changes // and for the estimate
 }
 
 func (c *Chain) newTasks(from, to int) *tasks {
@@ -75,12 +85,12 @@ func (c *Chain) newTasks(from, to int) *tasks {
 }
 
 func (t *tasks) fused(v ir.ValueID) bool {
-	return t.options.Fuse == plan.FuseQDQ && t.values[v].inKernel
+	return t.Options.Fuse == plan.FuseQDQ && t.values[v].inKernel
 }
 
 func (t *tasks) addPiece(v ir.ValueID, axis int, span ops.Span, bytes int64) pieceID {
 	id := pieceID(len(t.pieces))
-	t.pieces = append(t.pieces, piece{value: v, axis: axis, span: span, bytes: bytes, root: id})
+	t.pieces = append(t.pieces, piece{value: v, extent: extent{axis, span}, bytes: bytes, root: id})
 	return id
 }
 
@@ -154,11 +164,37 @@ func (t *tasks) take(from pieceID, axis int, span ops.Span) pieceID {
 	return t.add(task{kind: takeTask}, []pieceID{from}, t.addSlice(t.pieces[from].value, axis, span))
 }
 
-func (t *tasks) takeOfWhole(v ir.ValueID, axis int, span ops.Span, early bool) pieceID {
-	id := t.take(t.whole(v), axis, span)
-	last := &t.list[len(t.list)-1]
-	last.early, last.view = early, !early && t.contiguous(v, axis)
+func (t *tasks) takeOfWhole(v ir.ValueID, slice extent, early bool) pieceID {
+	id := t.take(t.whole(v), slice.axis, slice.span)
+	if last := &t.list[len(t.list)-1]; early {
+		last.turn = firstTurn
+	} else {
+		last.view = t.contiguous(v, slice.axis)
+	}
 	return id
+}
+
+// cross takes a slice of a slice, on another axis.
+func (t *tasks) cross(from pieceID, slice extent) pieceID {
+	p := t.pieces[from]
+	size, _ := t.graph.Sizes.Infos[p.value].Dims[slice.axis].Const()
+	id := t.addPiece(p.value, slice.axis, slice.span, p.bytes/size*slice.span.Len())
+	t.pieces[id].across = p.extent
+	return t.add(task{kind: takeTask}, []pieceID{from}, id)
+}
+
+// joinAcross joins slices that cross took from all the slices of a value.
+func (t *tasks) joinAcross(parts []pieceID) pieceID {
+	p := t.pieces[parts[0]]
+	return t.add(task{kind: joinTask}, parts, t.addSlice(p.value, p.axis, p.span))
+}
+
+// joinAxis returns the axis along which a join lays its parts.
+func (t *tasks) joinAxis(join *task) int {
+	if p := &t.pieces[join.reads[0]]; p.across.span.Len() > 0 {
+		return p.across.axis
+	}
+	return t.pieces[join.reads[0]].axis
 }
 
 // join returns one piece for several that lie end to end.
@@ -202,18 +238,23 @@ func (t *tasks) dims(id pieceID) []int64 {
 	if p.axis != noAxis && dims != nil {
 		dims[p.axis] = p.span.Len()
 	}
+	if p.across.span.Len() > 0 {
+		dims[p.across.axis] = p.across.span.Len()
+	}
 	return dims
 }
 
-// hoistEarly moves the early tasks up to a place in the list.
-func (t *tasks) hoistEarly(to int) {
+// hoistEarly moves the tasks that have a turn up to a place in the list.
+func (t *tasks) hoistEarly(from int) {
 	var late []task
-	for _, next := range t.list[to:] {
-		if next.early {
+	to := from
+	for _, next := range t.list[from:] {
+		if next.turn != 0 {
 			t.list[to], to = next, to+1
 		} else {
 			late = append(late, next)
 		}
 	}
 	copy(t.list[to:], late)
+	slices.SortStableFunc(t.list[from:to], func(a, b task) int { return cmp.Compare(a.turn, b.turn) })
 }

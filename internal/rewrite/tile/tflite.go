@@ -5,7 +5,6 @@ import (
 
 	"memplan/internal/ir"
 	"memplan/internal/ops"
-	"memplan/internal/plan"
 	"memplan/internal/rewrite"
 	"memplan/internal/tflite"
 )
@@ -58,8 +57,7 @@ func (f builtins) canCut(g rewrite.Graph, n *ir.Node, s *ops.Slicing) bool {
 	})
 }
 
-// hasViews is false since the runtime's kernels copy a slice or a part wherever it lies.
-func (builtins) hasViews(plan.Options) bool { return false }
+func (builtins) partAlignment() int64 { return ops.KernelAlignment }
 
 // overhead allows for the multiplier and the shift that a convolution keeps for each of its channels.
 func (builtins) overhead(g rewrite.Graph, n *ir.Node) int64 {

@@ -44,10 +44,10 @@ func TestTwoLayersInTwoTiles(t *testing.T) {
 	}{
 		tile.Recomputed: {"x_0_6 = Slice x; a_0_5 = Conv x_0_6 pads 1,0; b_0_4 = Conv a_0_5 pads 1,0; " +
 			"x_2_8 = Slice x; a_3_8 = Conv x_2_8 pads 0,1; b_4_8 = Conv a_3_8 pads 0,1; b = Concat b_0_4 b_4_8",
-			tile.Estimate{Peak: (8 + 5 + 4) * 4, Multiplies: 2 * 3, Nodes: 5, Overhead: 5}},
+			tile.Estimate{Peak: (8 + 5 + 4) * 4, Roomy: (8 + 5 + 4) * 4, Multiplies: 2 * 3, Nodes: 5, Overhead: 5}},
 		tile.Kept: {"x_0_6 = Slice x; a_0_5 = Conv x_0_6 pads 1,0; a_3_5 = Slice a_0_5; b_0_4 = Conv a_0_5 pads 1,0; " +
 			"x_4_8 = Slice x; a_5_8 = Conv x_4_8 pads 0,1; a_3_8 = Concat a_3_5 a_5_8; b_4_8 = Conv a_3_8 pads 0,1; b = Concat b_0_4 b_4_8",
-			tile.Estimate{Peak: (8 + 5 + 2 + 4) * 4, Nodes: 7, Overhead: 7}},
+			tile.Estimate{Peak: (8 + 5 + 2 + 4) * 4, Roomy: (8 + 5 + 2 + 4) * 4, Nodes: 7, Overhead: 7}},
 	} {
 		m, _ := loadONNX(t, twoLayers)
 		chain, cut := chainOf(m), tile.Cut{From: 0, To: 2, Axis: 2, Way: tile.Way{Tiles: 2, Halos: halos}}
@@ -60,6 +60,21 @@ func TestTwoLayersInTwoTiles(t *testing.T) {
 	}
 }
 
+// A row of a channel is 4 bytes, so x and y are 16 of those.
+func TestBandsKeepAJoinFromHoldingItsResultTwice(t *testing.T) {
+	m, _ := loadONNX(t, "input x float32[1, 4, 4, 1]; weight w float32[4, 4, 1, 1]; y = Conv(x, w); output y")
+	chain := chainOf(m)
+	plain, banded := tile.Way{Tiles: 4, Early: true}, tile.Way{Tiles: 4, Early: true, InputBands: 4, ResultBands: 4}
+	if a, b := chain.Region(0, 1, 2).Estimate(plain).Peak, chain.Region(0, 1, 2).Estimate(banded).Peak; a != 32*4 || b != (16+4)*4 {
+		t.Errorf("the peak is %d without bands, and %d with them", a, b)
+	}
+	cut := tile.Cut{From: 0, To: 1, Axis: 2, Way: tile.Way{Tiles: 2, ResultBands: 2}}
+	got := regexp.MustCompile(`= (\w+)`).FindAllString(listing(chain.Apply([]tile.Cut{cut})), -1)
+	if want := strings.Repeat("= Slice= Conv= Slice= Slice", 2) + "= Concat= Concat= Concat"; strings.Join(got, "") != want {
+		t.Errorf("each tile should be split as soon as it is made: %v", got)
+	}
+}
+
 func TestWhatHasNoRuleStaysWhole(t *testing.T) {
 	for _, node := range []string{
 		"CumSum(a, 2)", "Softmax(a, axis=2)", "Trilu(a)", "Dropout(a, 0.5, true)", "my.Op(a)", `Pad(a, [0,0,1,0,0,0,-1,0], mode="wrap")`,
@@ -68,7 +83,7 @@ func TestWhatHasNoRuleStaysWhole(t *testing.T) {
 		"MaxPool(a, kernel_shape=[2, 1], strides=[2, 1], pads=[0, 0, 1, 0], ceil_mode=1)",
 	} {
 		m, _ := loadONNX(t, "input x float32[1, 1, 8, 8]; a = Tanh(x); b = "+node+"; c = Tanh(b); output c")
-		if chainOf(m).Region(0, 3, 2) != nil {
+		if r := chainOf(m).Region(0, 3, 2); r != nil && !r.Single {
 			t.Errorf("the rows of %s were cut", node)
 		}
 	}
@@ -88,7 +103,7 @@ func TestACheapTensorIsMadeAgainForEachReader(t *testing.T) {
 
 func TestKeptHalosAreSteeredUnderARuntimesOwnOrder(t *testing.T) {
 	m, _ := loadONNX(t, twoLayers)
-	chain := tile.NewChain(tile.Prepare(sized(m)), plan.Options{Align: 1, Schedule: "onnxruntime"})
+	chain := tile.NewChain(tile.Prepare(sized(m)), tile.Options{Options: plan.Options{Align: 1, Schedule: "onnxruntime"}})
 	edited := chain.Apply([]tile.Cut{{From: 0, To: 2, Axis: 2, Way: tile.Way{Tiles: 2, Halos: tile.Kept}}})
 	want := regexp.MustCompile(`; (b_4_8_\d+) = Concat b_4_8; (b_0_4_\d+) = Concat b_0_4; b = Concat b_0_4_\d+ b_4_8_\d+$`)
 	if got := listing(edited); !want.MatchString(got) {
