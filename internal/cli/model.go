@@ -90,7 +90,7 @@ func (a *app) openWith(path string, read func([]byte) (*plan.Plan, error)) (*sou
 	default:
 		if err = s.setONNX(onnxload.Open(path)); err == nil {
 			for _, location := range s.ExternalFiles() {
-				a.needed.add(filepath.Join(filepath.Dir(path), strings.ReplaceAll(location, `\`, "/")))
+				a.needed.add(filepath.Join(filepath.Dir(path), location))
 			}
 		}
 	}

@@ -46,8 +46,11 @@ func (ref *externalRef) region() *ir.Region {
 	if err != nil || offset < 0 || ref.location == "" {
 		return nil
 	}
-	return &ir.Region{File: slashpath.Clean(strings.ReplaceAll(ref.location, `\`, "/")), Offset: offset}
+	return &ir.Region{File: slashpath.Clean(withSlashes(ref.location)), Offset: offset}
 }
+
+// withSlashes makes a location the POSIX path that it should be: exporters on Windows write backslashes.
+func withSlashes(location string) string { return strings.ReplaceAll(location, `\`, "/") }
 
 // folder is where a model's external data may lie.
 type folder struct {
@@ -115,8 +118,7 @@ func isLFSPointer(file *os.File) bool {
 
 // resolve returns the real path of a location, if that lies where a model's data may.
 func (f folder) resolve(location string) (string, error) {
-	// Locations are POSIX paths, but exporters on Windows write backslashes.
-	slashed := strings.ReplaceAll(location, `\`, "/")
+	slashed := withSlashes(location)
 	hasDrive := len(slashed) > 2 && slashed[1:3] == ":/"
 	switch {
 	case hasDrive || !filepath.IsLocal(filepath.FromSlash(slashed)) || slices.Contains(strings.Split(slashed, "/"), ".."):

@@ -35,13 +35,13 @@ func (f *File) Twins() (groups [][]ir.GraphID) {
 	return groups
 }
 
-// ExternalFiles returns the locations of the model's external data, as written and sorted.
+// ExternalFiles returns the locations of the model's external data, sorted, and with slashes on any system.
 func (f *File) ExternalFiles() []string {
 	r, locations := f.Reader(), map[string]bool{}
 	for _, entry := range f.externalEntries {
 		var ref externalRef
 		if ref.readEntry(r, entry); ref.location != "" {
-			locations[ref.location] = true
+			locations[withSlashes(ref.location)] = true
 		}
 	}
 	return slices.Sorted(maps.Keys(locations))
