@@ -184,7 +184,7 @@ func (a *app) judge(c config.Check, update bool) (gate.Result, error) {
 	} else if rule.Baseline != nil && s.saved == nil {
 		chosen = chosen.Over(rule.Inherited(), s.Model)
 	}
-	req := newRequest(c.Model, chosen, true)
+	req := a.newRequest(c.Model, chosen, true)
 	p, err := s.plan(req)
 	if p == nil {
 		return gate.Result{}, err

@@ -76,7 +76,7 @@ func (a *app) planPair(paths [2]string, flags *modelFlags) (plans [2]*plan.Plan,
 				a.say("warning", fmt.Sprintf("%s has no dimension %q, so it is set on the other side only", inputName(s.path), name))
 			}
 		}
-		if plans[i], err = a.plan(s, newRequest(s.path, use, flags.strict)); plans[i] == nil {
+		if plans[i], err = a.plan(s, a.newRequest(s.path, use, flags.strict)); plans[i] == nil {
 			return plans, err
 		} else if err != nil {
 			a.say("warning", err) // it does not fit its memories

@@ -136,7 +136,7 @@ func (a *app) draft(path string, given options.Settings) draft {
 	if d.unreadable = err; err != nil {
 		return d
 	}
-	p, err := s.plan(newRequest(path, chosen, false))
+	p, err := s.plan(a.newRequest(path, chosen, false))
 	if p == nil { // it may be invalid only with its dimensions at 1
 		d.Free = chosen.Unbound(infer.FreeDims(s.Model))
 	} else {

@@ -136,13 +136,11 @@ func about(path string, err error) error {
 // request turns the flags into a request to plan the model at path.
 func (a *app) request(f *modelFlags, path string) (pipeline.Request, error) {
 	s, err := a.withTargetFile(f.Settings)
-	req := newRequest(path, s, f.strict)
-	req.Observe = a.passObserver()
-	return req, err
+	return a.newRequest(path, s, f.strict), err
 }
 
-func newRequest(path string, s options.Settings, strict bool) pipeline.Request {
-	return pipeline.Request{Name: filepath.Base(inputName(path)), Dims: s.Dims, Options: s.Options, Strict: strict}
+func (a *app) newRequest(path string, s options.Settings, strict bool) pipeline.Request {
+	return pipeline.Request{Name: filepath.Base(inputName(path)), Dims: s.Dims, Options: s.Options, Strict: strict, Observe: a.passObserver()}
 }
 
 // openRequest is openModel and request together.
