@@ -46,7 +46,7 @@ func (a *Peak) writeLevers(p *page) {
 		p.paragraph("", "Tried, and too little saved to count on: "+lists.Join(a.PassedOver, ", ", brief)+".")
 	}
 	for _, l := range a.Levers {
-		if l.Apply != nil {
+		if a.hasParagraph(l) {
 			p.paragraph("", fmt.Sprintf("To save %s with %s (%s):", bytesize.Format(l.SavesBytes), brief(l.Change), l.Note))
 			p.code(l.Apply)
 		}
@@ -59,10 +59,16 @@ func (a *Peak) writeLevers(p *page) {
 	}
 }
 
+// hasParagraph reports whether a lever's code follows the table. That of a budget's only step is printed with the step.
+func (a *Peak) hasParagraph(l lever.Lever) bool {
+	onlyStep := a.Budget != nil && len(a.Budget.Steps) == 1 && a.Budget.Steps[0].Change == l.Change
+	return l.Apply != nil && !onlyStep
+}
+
 // brief is a change without the flag that many share.
 func brief(change string) string { return strings.TrimPrefix(change, "--session ") }
 
-// leverTable also returns the notes of the levers whose code does not carry theirs.
+// leverTable also returns the notes of the levers that have no paragraph to carry theirs.
 func (a *Peak) leverTable() (table *text.Table, notes []string) {
 	columns := []text.Column{text.Left("Lever"), text.Left("Change"), text.Right("Arena")}
 	if a.Footprint != nil {
@@ -81,8 +87,11 @@ func (a *Peak) leverTable() (table *text.Table, notes []string) {
 		if l.ArenaBytes != nil {
 			row = a.figures(l.Outcome, withLimit)
 		}
+		if a.hasParagraph(l) {
+			l.Note = ""
+		}
 		if l.Apply != nil {
-			l.Note, l.Change = "", brief(l.Change)
+			l.Change = brief(l.Change)
 		}
 		table.Add(append([]string{l.Name, l.Change}, row...)...)
 		notes = append(notes, l.Note)
