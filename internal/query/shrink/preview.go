@@ -3,6 +3,7 @@ package shrink
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"memplan/internal/base/bytesize"
 	"memplan/internal/ir"
@@ -15,6 +16,8 @@ type Preview struct {
 	Bytes        int64   `json:"bytes"`
 	ExtraCompute float64 `json:"extra_compute"`
 	Fits         bool    `json:"fits,omitempty"`
+
+	offsetsOnly bool // so embed reaches it too
 }
 
 // glance is about a tenth of a second.
@@ -37,7 +40,9 @@ func Glance(ctx context.Context, m *ir.Model, req pipeline.Request, before *plan
 	if err != nil {
 		return nil
 	}
-	p := &Preview{r.After.Required(), r.Extra, budget > 0 && r.Fits()}
+	// Without tiles, nodes may still have been moved or repeated, which embed does not do.
+	sameNodes := len(r.Rewrites) == 0 && slices.Equal(r.Model.Graphs[ir.MainGraph].Nodes, m.Graphs[ir.MainGraph].Nodes)
+	p := &Preview{r.After.Required(), r.Extra, budget > 0 && r.Fits(), sameNodes && r.data != nil}
 	if p.Fits && r.After.Misfit() != nil { // the weights' memory, which a cut can only fill further
 		p.Fits = false
 	}
@@ -49,7 +54,12 @@ func Glance(ctx context.Context, m *ir.Model, req pipeline.Request, before *plan
 
 func (p *Preview) String() string {
 	found := fmt.Sprintf("a short search reaches %s with the same outputs, at %+.1f%% compute", bytesize.Format(p.Bytes), 100*p.ExtraCompute)
-	if p.Fits {
+	switch {
+	case p.offsetsOnly && p.Fits:
+		return "memplan embed would make it fit: offsets in the file bring it to " + bytesize.Format(p.Bytes) + "."
+	case p.offsetsOnly:
+		return "memplan embed would lower it: offsets in the file bring it to " + bytesize.Format(p.Bytes) + ", and memplan shrink may go further."
+	case p.Fits:
 		return "memplan shrink would make it fit: " + found + "."
 	}
 	return "memplan shrink would lower it: " + found + ", and a full one may go further."
