@@ -80,6 +80,8 @@ func TestAHintsFlagsBecomeKeys(t *testing.T) {
 	for hint, want := range map[string]string{
 		"give --dim batch=8 --dim 'past + 1=4', or --max-trips N": `dims: {batch: 8, "past + 1": 4}, max_trips: N`,
 		"give it: --tensor y:0=float32:1x64.":                     `tensors: {"y:0": "float32:1x64"}`,
+		`give --dim 'it'\''s=1' --dim 'say "a=2' --dim 'b"=3'`:    `dims: {"it's": 1, "say \"a": 2, "b\"": 3}`,
+		`its dimensions are "x --dim y=3", "\" --max-trips 4"`:    "",
 		"run it with --update, and --dim as before":               "",
 	} {
 		if got := AsKeys(hint); got != want {

@@ -8,7 +8,8 @@ import (
 	"memplan/internal/pipeline/options"
 )
 
-var offeredFlag = regexp.MustCompile(`--([a-z-]+) (?:'([^']*)'|(N\b|[^\s;]*[0-9=][^\s;]*))`)
+// offeredFlag matches a flag as diag.Flag spells it. It also matches a name in double quotes, to pass over what that holds.
+var offeredFlag = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|--([a-z-]+) (?:'((?:'\\''|[^'])*)'|(N\b|[^\s;]*[0-9=][^\s;]*))`)
 
 // AsKeys spells the options that a hint offers as the keys of an entry, since a config file is checked without flags.
 // It returns "" if the hint offers none.
@@ -18,7 +19,7 @@ func AsKeys(hint string) string {
 		var values []string
 		for _, offered := range offeredFlag.FindAllStringSubmatch(hint, -1) {
 			if offered[1] == o.Flag {
-				values = append(values, offered[2]+strings.TrimRight(offered[3], ",."))
+				values = append(values, strings.ReplaceAll(offered[2], `'\''`, "'")+strings.TrimRight(offered[3], ",."))
 			}
 		}
 		switch {
