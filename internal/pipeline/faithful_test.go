@@ -117,6 +117,14 @@ func TestAdrenoTransposesOnTextures(t *testing.T) {
 	expect(t, "scopes", facts(planOn(t, plan.Options{Target: "adreno"}, model), scopeOf), "_1:.texture-weight a:.texture x@texture:.texture")
 }
 
+// TVM packs the result of a Conv of three channels, but runs it on buffers. What follows reads a copy.
+func TestAdrenoConvolvesUnpackedChannelsOnBuffers(t *testing.T) {
+	const model = `input x float32[1,3,8,8]; weight w float32[8,3,1,1]
+		a = Conv(x, w); b = MaxPool(a, kernel_shape=[1,1]); y = Relu(b); output y`
+	scopeOf := func(t *plan.Tensor) string { return strings.TrimPrefix(t.Scope, "global") }
+	expect(t, "scopes", facts(planOn(t, plan.Options{Target: "adreno"}, model), scopeOf), "b:.texture a@texture:.texture")
+}
+
 // The same goes for a capacity that the plan is far from.
 func TestARuntimeKeyIsThatTarget(t *testing.T) {
 	for seed := range uint64(12) {

@@ -45,8 +45,9 @@ func Assign(m *ir.Model, sizes *shape.Result, classes *program.Classes, limit in
 	for _, v := range m.Graphs[ir.MainGraph].Outputs {
 		flat[v] = true
 	}
+	packs := make([]bool, len(m.Nodes)) // its result has the packed layout, in an image or not
 	packed := func(v ir.ValueID) bool {
-		return v != ir.NoValue && m.Values[v].Node != ir.NoNode && l.Capable[m.Values[v].Node]
+		return v != ir.NoValue && m.Values[v].Node != ir.NoNode && packs[m.Values[v].Node]
 	}
 	for _, id := range m.Graphs[ir.MainGraph].Nodes {
 		n := &m.Nodes[id]
@@ -55,7 +56,8 @@ func Assign(m *ir.Model, sizes *shape.Result, classes *program.Classes, limit in
 		}
 		// The packed layout starts at convolutions, and spreads to the operators that can keep it.
 		starts := n.Is("Conv") || n.Is("ConvTranspose") && fit(n.Input(0), false).Exists()
-		l.Capable[id] = fit(n.Output(0), false).Exists() && (starts || keepsLayout(n) && slices.ContainsFunc(n.Inputs, packed))
+		packs[id] = fit(n.Output(0), false).Exists() && (starts || keepsLayout(n) && slices.ContainsFunc(n.Inputs, packed))
+		l.Capable[id] = packs[id] && !readsUnpacked(n, sizes)
 		if !l.Capable[id] {
 			for v := range n.Dependencies {
 				flat[v] = true
@@ -73,6 +75,16 @@ func Assign(m *ir.Model, sizes *shape.Result, classes *program.Classes, limit in
 		l.Native[v] = l.Native[v] && !flat[v]
 	}
 	return l
+}
+
+// readsUnpacked reports whether n is a Conv whose input channels do not pack. TVM leaves that input as NCHW, and gives
+// textures only to a convolution of NCHW4c.
+func readsUnpacked(n *ir.Node, sizes *shape.Result) bool {
+	if !n.Is("Conv") || n.Input(0) == ir.NoValue {
+		return false
+	}
+	dims := sizes.Infos[n.Input(0)].Extent()
+	return len(dims) > 1 && dims[1]%channels != 0
 }
 
 func keepsLayout(n *ir.Node) bool {
