@@ -67,6 +67,8 @@ type Result struct {
 	Strips  []Strip  // in the order of their buffers
 	Members []Member // by operand
 	Unequal int      // how many merges of different sizes were made
+
+	Nestable bool // some were on offer, so that strips might help
 }
 
 // Merge groups the operands of p. Their sizes, rounded up, must add up to less than 2^62.
@@ -78,8 +80,8 @@ func Merge(p *program.Program, lives []liveness.Life, policy Policy) *Result {
 			unequal = append(unequal, candidatesOf(int32(i), rest)...)
 		}
 	}
-	made := g.mergeByEffect(unequal)
-	return &Result{Buffers: g.buffers(), Members: g.members, Unequal: made}
+	nestable, made := len(unequal) > 0, g.mergeByEffect(unequal)
+	return &Result{Buffers: g.buffers(), Members: g.members, Unequal: made, Nestable: nestable}
 }
 
 // mergeEqual makes a step's merges of equal sizes, and returns the moves that remain to be weighed.

@@ -14,6 +14,7 @@ import (
 
 const (
 	mostTakenOut = 16
+	movesInARow  = 8
 	idleMoves    = 150 // for each figure, after which mending gives up
 )
 
@@ -23,7 +24,8 @@ type mender struct {
 	placed   []int32 // the figures that take part
 	offsets  []int64 // by figure
 	goal     int64
-	unit     int64 // of the excess over the goal
+	unit     int64   // of the excess over the goal
+	tooHigh  []int32 // some moves ago
 	near     []tenantPart
 	excluded []extent
 }
@@ -42,9 +44,10 @@ func (f *figures) mend(start packing, placed []int32, goal, work int64) packing 
 		offsets: slices.Clone(start.offsets), goal: goal, unit: (start.height-goal)/grades + 1,
 	}
 	best, until := start, f.taken.work+work
-	for idle := 0; best.height > goal && f.taken.work < until && idle < idleMoves*len(placed) && f.ctx.Err() == nil; idle++ {
-		if !m.move(m.choose()) {
-			continue
+	for idle := 0; best.height > goal && f.taken.work < until && idle < idleMoves*len(placed) && f.ctx.Err() == nil; idle += movesInARow {
+		m.tooHigh = slices.DeleteFunc(append(m.tooHigh[:0], placed...), func(i int32) bool { return m.top(i) <= goal })
+		for range movesInARow {
+			m.move(m.choose())
 		}
 		if height := m.top(slices.MaxFunc(placed, m.byTop)); height < best.height {
 			best, idle = packing{slices.Clone(m.offsets), height}, 0
@@ -66,13 +69,10 @@ func (m *mender) cost(i int32) int64 {
 
 // choose returns a figure that is too high, the highest most often, and some others around a moment of its life.
 func (m *mender) choose() []int32 {
-	var seed int32
-	var total int64
-	for _, i := range m.placed {
-		if cost := m.cost(i); cost > 0 {
-			if total += cost; m.rng.Int64N(total) < cost {
-				seed = i
-			}
+	seed := m.tooHigh[m.rng.IntN(len(m.tooHigh))]
+	for range 1 << m.rng.IntN(7) {
+		if other := m.tooHigh[m.rng.IntN(len(m.tooHigh))]; m.top(other) > m.top(seed) {
+			seed = other
 		}
 	}
 	life := m.outlines.items[seed].run
@@ -83,7 +83,7 @@ func (m *mender) choose() []int32 {
 			chosen = append(chosen, i)
 		}
 	}
-	m.taken.work += 4 * int64(len(m.placed))
+	m.taken.work += 400 + 3*int64(len(m.placed))
 	m.shuffleBySize(chosen[1:])
 	chosen = chosen[:min(len(chosen), 2+m.rng.IntN(mostTakenOut))]
 	if m.shuffleBySize(chosen); m.rng.IntN(2) == 0 {
@@ -99,11 +99,11 @@ func (m *mender) shuffleBySize(list []int32) {
 	order := lists.Indexes[int](len(list))
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(keys[b], keys[a]) })
 	copy(list, lists.Map(order, func(at int) int32 { return list[at] }))
-	m.taken.work += 30 * int64(len(list))
+	m.taken.work += 60 * int64(len(list))
 }
 
 // move puts some figures back one by one, each as low as it goes. It undoes that if they then cost more.
-func (m *mender) move(chosen []int32) (kept bool) {
+func (m *mender) move(chosen []int32) {
 	var allowed int64
 	window, before := m.outlines.items[chosen[0]].run, lists.Map(chosen, func(i int32) int64 { return m.offsets[i] })
 	for _, i := range chosen {
@@ -112,7 +112,7 @@ func (m *mender) move(chosen []int32) (kept bool) {
 	m.near = m.near[:0]
 	for _, i := range m.placed {
 		if m.outlines.items[i].run.meets(window) && !slices.Contains(chosen, i) {
-			m.settle(i)
+			m.settle(i, window)
 		}
 	}
 	for _, i := range chosen {
@@ -121,19 +121,20 @@ func (m *mender) move(chosen []int32) (kept bool) {
 			for at, i := range chosen {
 				m.offsets[i] = before[at]
 			}
-			return false
+			return
 		}
-		m.settle(i)
+		m.settle(i, window)
 	}
-	return true
 }
 
-func (m *mender) settle(i int32) {
+// settle notes the bytes that a figure has within a window of time.
+func (m *mender) settle(i int32, window run) {
 	for _, p := range m.members[i] {
-		from := m.offsets[i] + p.above
-		m.near = append(m.near, tenantPart{p.item, extent{from, from + p.size}})
+		if from := m.offsets[i] + p.above; p.run.meets(window) {
+			m.near = append(m.near, tenantPart{p.item, extent{from, from + p.size}})
+		}
 	}
-	m.taken.work += 4 * int64(len(m.members[i]))
+	m.taken.work += 6 * int64(len(m.members[i]))
 }
 
 // lowest returns the lowest offset at which a figure avoids those that are settled.
@@ -146,13 +147,19 @@ func (m *mender) lowest(i int32) (offset int64) {
 			}
 		}
 	}
-	m.taken.work += int64(len(m.members[i])*len(m.near) + 20*len(m.excluded))
-	slices.SortFunc(m.excluded, func(a, b extent) int { return cmp.Compare(a.from, b.from) })
-	for _, e := range m.excluded {
-		if e.from > offset {
-			break
+	m.taken.work += int64(2 * len(m.members[i]) * len(m.near))
+	// Few of the ranges start below the answer, so passes over them cost less than a sort.
+	for rest, before := m.excluded, int64(-1); offset > before; {
+		before, m.taken.work = offset, m.taken.work+2*int64(len(rest))
+		n := 0
+		for _, e := range rest {
+			if e.from <= offset {
+				offset = max(offset, e.to)
+			} else {
+				rest[n], n = e, n+1
+			}
 		}
-		offset = max(offset, e.to)
+		rest = rest[:n]
 	}
 	return offset
 }

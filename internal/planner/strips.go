@@ -77,7 +77,8 @@ func packAround(ctx context.Context, all []Buffer, strips []Strip, offsets []int
 		whole, strip := &all[s.Of], &all[len(offsets)+i]
 		whole.Fixed, whole.Offset, strip.Fixed, strip.Offset = true, offsets[s.Of], true, offsets[s.Of]+s.Above
 	}
-	return Pack(ctx, all, o)
+	j := job{ctx: ctx, buffers: all, progress: o.Progress, budget: budget(o, len(all)) / 2}
+	return j.pack(o)
 }
 
 // figures packs buffers with their strips by first fit.
@@ -150,7 +151,7 @@ func (f *figures) rank(i int32) int64 {
 	return -int64(outline.hi)
 }
 
-// improve mends the large figures alone, which the small ones would pin down, then fits those around them and mends all.
+// improve spends some work twice: it mends the large figures alone, which the small ones would pin down, then fits those around them and mends all.
 func (f *figures) improve(enough, work int64) {
 	const smallShare = 24
 	large := slices.DeleteFunc(slices.Clone(f.order), func(i int32) bool { return f.outlines.items[i].size < enough/smallShare })
@@ -160,12 +161,12 @@ func (f *figures) improve(enough, work int64) {
 			start.height = max(start.height, start.offsets[i]+f.outlines.items[i].size)
 		}
 		if start.height > enough {
-			mended := f.mend(start, large, enough, work/2)
+			mended := f.mend(start, large, enough, work)
 			f.fitInFixedOrders(enough, large, mended.offsets)
 		}
 	}
 	if f.best.height > enough {
-		f.best = f.mend(f.best, f.order, enough, work/2)
+		f.best = f.mend(f.best, f.order, enough, work)
 	}
 }
 

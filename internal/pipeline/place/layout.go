@@ -46,24 +46,10 @@ const (
 
 // Best places the candidate with the lowest peak. Sharing and reordering lower the peak but
 // can make buffers harder to pack, so each other candidate that could still end lower is placed too.
-// Strips come last, since whole buffers are easier to pack and to read.
 func Best(ctx context.Context, m *target.Machine, orders Orders, progress func(planner.Progress)) (best *Layout, err error) {
-	var lowered []Layout
-	var candidates []*Layout
-	for _, order := range orders.Candidates {
-		l, err := lower(m, source(m, order))
-		if err != nil {
-			return nil, err
-		}
-		lowered, candidates = append(lowered, l), append(candidates, l.merged(AllMerges))
-	}
-	slices.SortStableFunc(candidates, func(a, b *Layout) int { return cmp.Compare(a.Peak, b.Peak) })
-	consider := func(l *Layout) (err error) {
-		l.Placement, err = (packer{ctx, l, m, progress}).place()
-		if err == nil && (best == nil || cmp.Or(cmp.Compare(l.shortfall(), best.shortfall()), cmp.Compare(l.Bytes(), best.Bytes())) < 0) {
-			best = l
-		}
-		return err
+	candidates, err := firstCandidates(m, orders)
+	if err != nil {
+		return nil, err
 	}
 	for i := 0; i < len(candidates); i++ {
 		l := candidates[i]
@@ -71,50 +57,65 @@ func Best(ctx context.Context, m *target.Machine, orders Orders, progress func(p
 		if !l.couldBeat(best) {
 			continue
 		}
-		if err := consider(l); err != nil {
+		if l.Placement, err = (packer{ctx, l, m, progress}).place(); err != nil {
 			return nil, err
+		}
+		if best == nil || cmp.Or(cmp.Compare(l.shortfall(), best.shortfall()), cmp.Compare(l.Bytes(), best.Bytes()), cmp.Compare(len(l.Aliases.Strips), len(best.Aliases.Strips))) < 0 {
+			best = l
 		}
 		if next, ok := l.lessSharing(); ok && l.couldBeat(best) {
 			candidates = append(candidates, l.merged(next))
-		}
-	}
-	for _, whole := range lowered {
-		if l := whole.inStrips(best.Bytes() - best.Reserved()); l != nil {
-			if err := consider(l); err != nil {
-				return nil, err
-			}
 		}
 	}
 	best.OrderOptimal = orders.LowestPeak > 0 && best.Peak <= orders.LowestPeak
 	return best, nil
 }
 
-// Floor returns the lowest peak of the layouts that Best may consider.
-func Floor(m *target.Machine, orders Orders) (int64, error) {
-	floor := int64(planner.MaxBytes)
+// firstCandidates returns each order with all its merges, and in strips too if that is lower; the lowest peak first.
+func firstCandidates(m *target.Machine, orders Orders) (candidates []*Layout, err error) {
 	for _, order := range orders.Candidates {
 		lowered, err := lower(m, source(m, order))
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
-		l := lowered.merged(AllMerges)
-		if floor = min(floor, l.Peak); l.Aliases.Unequal > 0 {
+		whole := lowered.merged(AllMerges)
+		if candidates = append(candidates, whole); whole.Aliases.Nestable {
+			if l := lowered.inStrips(whole.Peak); l != nil {
+				candidates = append(candidates, l)
+			}
+		}
+	}
+	slices.SortStableFunc(candidates, func(a, b *Layout) int { return cmp.Compare(a.Peak, b.Peak) })
+	return candidates, nil
+}
+
+// Floor returns the lowest peak of the layouts that Best may consider.
+func Floor(m *target.Machine, orders Orders) (int64, error) {
+	candidates, err := firstCandidates(m, orders)
+	if err != nil {
+		return 0, err
+	}
+	floor := candidates[0].Peak
+	for _, l := range candidates {
+		if l.Sharing == AllMerges && l.Aliases.Unequal > 0 {
 			floor = min(floor, l.merged(EqualMerges).Peak)
-		}
-		if l = lowered.inStrips(floor); l != nil {
-			floor = min(floor, l.Peak)
 		}
 	}
 	return floor, nil
 }
 
+// couldBeat lets whole buffers win a tie with strips, since they are easier to read.
 func (l *Layout) couldBeat(best *Layout) bool {
-	return best == nil || best.shortfall() > 0 || l.Peak < best.Bytes()-best.Reserved()
+	if best == nil || best.shortfall() > 0 {
+		return true
+	}
+	height := best.Bytes() - best.Reserved()
+	return l.Peak < height || l.Peak == height && len(l.Aliases.Strips) < len(best.Aliases.Strips)
 }
 
 func (l *Layout) lessSharing() (Sharing, bool) {
 	// A runtime shares as it does. Several arenas add up to more than the peak however well they pack.
-	if l.Machine.RuntimeShares(l.Machine.Options) || l.Machine.Allocator != nil || len(l.Arenas) > 1 && l.shortfall() == 0 {
+	if l.Sharing == InStrips || l.Machine.RuntimeShares(l.Machine.Options) || l.Machine.Allocator != nil || len(l.Arenas) > 1 && l.shortfall() == 0 {
 		return NoMerges, false
 	}
 	if l.Aliases.Unequal > 0 {
@@ -185,7 +186,7 @@ func (l Layout) inStrips(limit int64) *Layout {
 		return nil
 	}
 	aliases := alias.InStrips(l.Program, l.Lives, alias.Policy{Align: m.Options.Align, Allow: policy(m, l.Program, l.Lives)}, limit)
-	if aliases == nil || len(aliases.Strips) == 0 {
+	if aliases == nil {
 		return nil
 	}
 	return l.with(InStrips, aliases)
