@@ -44,6 +44,7 @@ type tiledRegion struct {
 	Axis      int     `json:"axis"`
 	Tiles     int64   `json:"tiles"`
 	Halos     string  `json:"halos"`
+	Round     int     `json:"round"`
 }
 
 func shrinkingOf(r *shrink.Result) shrinking {
@@ -59,7 +60,7 @@ func shrinkingOf(r *shrink.Result) shrinking {
 		s.Figure = "footprint"
 	}
 	for _, cut := range r.Rewrites {
-		region := tiledRegion{cut.First, cut.Last, cut.Operators, cut.Shape, cut.Axis, cut.Tiles, "none"}
+		region := tiledRegion{cut.First, cut.Last, cut.Operators, cut.Shape, cut.Axis, cut.Tiles, "none", cut.Round}
 		if cut.Overlap {
 			region.Halos = [...]string{tile.Recomputed: "recomputed", tile.Kept: "kept", tile.KeptNarrow: "partly kept"}[cut.Halos]
 		}
@@ -81,7 +82,11 @@ func WriteShrinking(w io.Writer, r *shrink.Result, format Format) error {
 	}
 	if len(r.Rewrites) > 0 {
 		s.fact("Compute", fmt.Sprintf("%+.1f%% multiply-accumulates", 100*r.Extra))
-		s.fact("Nodes", fmt.Sprintf("%s more", text.Count(r.AddedNodes)))
+		if r.AddedNodes < 0 {
+			s.fact("Nodes", text.Count(-r.AddedNodes)+" fewer, since shapes that are now fixed need not be computed")
+		} else {
+			s.fact("Nodes", text.Count(r.AddedNodes)+" more")
+		}
 	}
 	if len(r.NewOperators) > 0 {
 		s.fact("Operators", "the runtime must now have "+strings.Join(r.NewOperators, ", ")+" as well")
@@ -97,15 +102,44 @@ func WriteShrinking(w io.Writer, r *shrink.Result, format Format) error {
 		s.fact("Note", note)
 	}
 	if len(report.Rewrites) > 0 {
-		t := text.NewTable(text.Left("From"), text.Left("To"), text.Right("Operators"), text.Left("Result"), text.Right("Axis"), text.Right("Tiles"), text.Left("Halos"))
-		const nameWidth = 28
-		for _, cut := range report.Rewrites {
-			t.Add(text.Clip(cut.First, nameWidth), text.Clip(cut.Last, nameWidth), text.Count(cut.Operators), text.Shape(cut.Shape),
-				strconv.Itoa(cut.Axis), text.Count(cut.Tiles), cut.Halos)
-		}
-		s.table(t)
+		s.table(regionTable(report.Rewrites))
 	}
 	return s.write(w)
+}
+
+// regionTable has one row for a region that is cut again in each of the tiles that hold it.
+func regionTable(regions []tiledRegion) *text.Table {
+	type kind struct {
+		first, last string
+		axis, round int
+	}
+	kindOf := func(r tiledRegion) kind { return kind{r.First, r.Last, r.Axis, r.Round} }
+	columns := []text.Column{
+		text.Left("From"), text.Left("To"), text.Right("Operators"), text.Left("Result"), text.Right("Axis"), text.Right("Tiles"), text.Left("Halos"),
+	}
+	times, again := map[kind]int{}, regions[len(regions)-1].Round > 1
+	for _, r := range regions {
+		times[kindOf(r)]++
+	}
+	if again {
+		columns = append(columns, text.Left("Cut again"))
+	}
+	t := text.NewTable(columns...)
+	for _, r := range regions {
+		const nameWidth = 28
+		row := []string{
+			text.Clip(r.First, nameWidth), text.Clip(r.Last, nameWidth), text.Count(r.Operators), text.Shape(r.Shape),
+			strconv.Itoa(r.Axis), text.Count(r.Tiles), r.Halos, "",
+		}
+		if r.Round > 1 {
+			if times[kindOf(r)] == 0 {
+				continue
+			}
+			row[len(row)-1], times[kindOf(r)] = "in "+text.Plural(times[kindOf(r)], "place"), 0
+		}
+		t.Add(row[:len(columns)]...)
+	}
+	return t
 }
 
 func (s shrinking) headline(footprint *plan.Footprint) string {

@@ -1,7 +1,6 @@
 package shrink
 
 import (
-	"context"
 	"math"
 	"slices"
 
@@ -30,13 +29,15 @@ func (t taste) cost(e tile.Estimate) float64 {
 
 // coverer finds covers. It remembers each estimate, so that later limits cost less.
 type coverer struct {
-	ctx     context.Context
-	chain   *tile.Chain
-	spare   float64 // the multiply-accumulates that may be added
-	nodes   int64   // and the nodes
-	process bool    // the figure is that of a whole process, on a computer
-	regions map[regionKey]*region
-	work    int64 // what is left of the budget, in nodes weighed
+	cancelled     func() error
+	chain         *tile.Chain
+	spare         float64 // the multiply-accumulates that may be added
+	nodes         int64   // and the nodes
+	slowOnColumns bool    // the processor's kernels are slow on short rows
+	regions       map[regionKey]*region
+	work          int64 // what is left of the budget, in nodes weighed
+	overdraft     int64 // the borders that may still be looked at, for estimates already made, once that is spent
+	longest       int   // the most borders that a region spans
 }
 
 func (c *coverer) allows(e tile.Estimate) bool { return e.Multiplies <= c.spare && e.Nodes <= c.nodes }
@@ -119,7 +120,7 @@ func (w *walk) pathFrom(at int) *path {
 		if w.paths[at] = p; w.loads[at] <= w.limit {
 			*p = path{cost: w.pathFrom(at + 1).cost, Estimate: tile.Estimate{Peak: w.loads[at]}, next: at + 1}
 		}
-		if w.starts[at] && w.ctx.Err() == nil {
+		if w.starts[at] && w.cancelled() == nil {
 			w.cutFrom(at, p)
 		}
 	}
@@ -133,13 +134,10 @@ const (
 	patience   = 4
 )
 
-// overdraft is the borders that may still be looked at, for estimates already made, once the budget is spent.
-const overdraft = 1_000_000
-
 // cutFrom improves a path with the regions that start at its border. Their ends are chosen as their starts are.
 func (w *walk) cutFrom(from int, best *path) {
 	nearest, narrowest, lowest, met, stalled := int64(-1), w.limit+1, int64(math.MaxInt64), 0, 0
-	for to := from + 1; to < len(w.paths) && met < enoughEnds && w.work > -overdraft; to++ {
+	for to := from + 1; to < len(w.paths) && to-from <= w.longest && met < enoughEnds && w.work > -w.overdraft; to++ {
 		if w.work--; stalled >= patience {
 			nearest = narrowest
 		} else if w.loads[to-1] > w.limit {

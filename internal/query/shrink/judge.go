@@ -33,11 +33,6 @@ type verdict struct {
 
 func (v *verdict) bytes() int64 { return v.plan.Required() }
 
-// packed is the least that better offsets could give.
-func (v *verdict) packed() int64 {
-	return v.bytes() - v.plan.Summary.ArenaBytes + v.plan.Summary.LowerBoundBytes
-}
-
 // planOf is a plan, whether or not it fits its target's memories.
 func planOf(ctx context.Context, s pipeline.Sized) (*plan.Plan, error) {
 	placed, err := pipeline.Place(ctx, s)

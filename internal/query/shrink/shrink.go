@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"memplan/internal/base/bytesize"
@@ -47,13 +46,15 @@ type Result struct {
 	NewOperators  []string         // those that the given model does not use
 	Notes         []string
 
-	data []byte // of a .tflite model, the new file
+	data     []byte // of a .tflite model, the new file
+	searched bool   // After has the offsets that a search gives, and not greedy ones
 }
 
 // Rewrite is one region that is computed in tiles.
 type Rewrite struct {
 	tile.Description
 	tile.Way
+	Round int // 1 for a cut of the given model, 2 for a cut of what those made, and so on
 }
 
 // DefaultMaxExtra is the usual MaxExtra.
@@ -78,7 +79,7 @@ func Run(ctx context.Context, m *ir.Model, req Request) (*Result, error) {
 	}
 	const mostEffort = 1000
 	effort := min(max(req.Options.Effort, 1), mostEffort)
-	return cut(&judge{ctx: ctx, Request: req, given: sized}, before, allowance{weighingWork * effort, judgingWork * effort, mostAdded * effort, true})
+	return cut(&judge{ctx: ctx, Request: req, given: sized}, before, allowance{weighingWork * effort, judgingWork * effort, mostAdded * effort, mostFruitless * effort})
 }
 
 func cut(j *judge, before *plan.Plan, allowed allowance) (*Result, error) {
@@ -96,29 +97,18 @@ func cut(j *judge, before *plan.Plan, allowed allowance) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	named := slices.AppendSeq(j.given.Target.Pinned(), maps.Keys(j.Options.Tensors)) // the same flags must serve the new model
-	s := newSearch(j, tile.NewChain(g, expectations(j.given), named...), before, allowed)
-	best := s.run()
+	s := newSearch(j, before, allowed)
+	best := s.run(s.newRound(1, s.whole, j.chainOf(g)))
 	if err := cmp.Or(s.err, j.ctx.Err()); err != nil {
 		return nil, err
 	}
 	if best != s.whole {
 		r.Model, r.After, r.Extra, r.data, r.Fixed = best.model, best.plan, best.extra, best.data, fixed
-		for _, cut := range best.cuts {
-			r.Rewrites = append(r.Rewrites, Rewrite{s.chain.Describe(cut), cut.Way})
-		}
+		r.Rewrites, r.searched = best.rewrites(), best.plan.Options.Strategy == plan.Best
 		err = j.checkShapes(g, best.model)
 	}
 	r.describe(m)
 	return r, err
-}
-
-// expectations is the options under which to estimate. The offsets in a .tflite file share more than its runtime would.
-func expectations(s pipeline.Sized) tile.Options {
-	if tflite.Of(s.Graph.Model) != nil {
-		s.Options.Share = plan.ShareAll
-	}
-	return tile.Options{Options: s.Options, Parts: s.Options.Share != plan.ShareNone && !s.Target.RuntimeShares(s.Options)}
 }
 
 // describe compares the new model with the given one.

@@ -9,6 +9,7 @@ import (
 	"memplan/internal/pipeline"
 	"memplan/internal/plan"
 	"memplan/internal/query/shrink"
+	"memplan/internal/testkit/onnxtext"
 	"memplan/internal/testkit/tflitetext"
 	"memplan/internal/tflite"
 )
@@ -59,6 +60,63 @@ func TestBudgetsAreMetAndTheFileAgrees(t *testing.T) {
 				t.Errorf("a second run wrote other bytes: %v", err)
 			}
 		})
+	}
+}
+
+// One head has 16 KiB of scores, and one row of every head has 8 KiB of t.
+func TestATileIsCutAgainOnAnotherAxis(t *testing.T) {
+	const model = `input q float32[4, 64, 2], k float32[4, 2, 64]
+		s = MatMul(q, k); p = Softmax(s); m = ReduceMean(p, axes=[2]); c = CumSum(m, 1); t = MatMul(c, float32[1, 512]); u = Softmax(t)
+		y = ReduceMean(u, axes=[2]); output y`
+	f, err := onnxload.FromBytes(onnxtext.Bytes(t, model), "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	req := request(plan.Options{IO: plan.IOExternal}, 8<<10, 0, nil)
+	r, err := shrink.Run(t.Context(), f.Model, req)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !r.Fits() || r.Rewrites[0].Round != 1 || r.Rewrites[len(r.Rewrites)-1].Round < 2 {
+		t.Fatalf("it reached %d bytes with %+v", r.After.Required(), r.Rewrites)
+	}
+	checkFile(t, f, r, req)
+}
+
+// Each layer of ds_cnn needs its input and its result, of 31.25 KiB each, and its pool needs every row.
+func TestResultsTakeTheBytesOfTheirInputs(t *testing.T) {
+	f, req := open(t, "ds_cnn"), request(plan.Options{}, 56<<10, 0, nil)
+	r, err := shrink.Run(t.Context(), f.Model, req)
+	if err != nil || !r.Fits() || r.Extra != 0 {
+		t.Fatalf("got %+v, %v", r, err)
+	}
+	checkFile(t, f, r, req)
+}
+
+// checkFile requires the written model to have the figure that was reported.
+func checkFile(t *testing.T, from *onnxload.File, r *shrink.Result, req shrink.Request) {
+	t.Helper()
+	var out bytes.Buffer
+	if err := shrink.Write(t.Context(), &out, r, req, from); err != nil {
+		t.Fatal(err)
+	}
+	f, err := onnxload.FromBytes(out.Bytes(), "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if p, err := pipeline.Measure(t.Context(), f.Model, req.Request); err != nil || p.Required() != r.After.Required() {
+		t.Errorf("%d bytes were reported, and the file has %+v: %v", r.After.Required(), p.Summary, err)
+	}
+}
+
+func TestAProcessIsNeverMadeLarger(t *testing.T) {
+	req := request(plan.Options{Target: "onnxruntime-session"}, 0, 0.1, map[string]int64{"batch": 1, "seq": 512, "past": 0, "total": 512})
+	r, err := shrink.Run(t.Context(), open(t, "llama_past").Model, req)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if r.After.Required() > r.Before.Required() {
+		t.Errorf("it went from %d to %d bytes", r.Before.Required(), r.After.Required())
 	}
 }
 

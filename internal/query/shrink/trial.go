@@ -47,7 +47,7 @@ func (t *trial) region() *region {
 // square one, or on a processor whose kernels are slow on short rows.
 func (t *trial) rowsWillDo(columns *tile.Region) bool {
 	rows := t.regions[regionKey{t.from, t.to, t.axis - 1}]
-	return rows != nil && len(rows.counts) > 1 && (t.process || slices.EqualFunc(rows.counts, countsOf(columns), slices.Equal))
+	return rows != nil && len(rows.counts) > 1 && (t.slowOnColumns || slices.EqualFunc(rows.counts, countsOf(columns), slices.Equal))
 }
 
 func countsOf(r *tile.Region) (counts [][]tile.Count) {
@@ -73,20 +73,6 @@ func (t *trial) estimate(r *region, way tile.Way) (tile.Estimate, bool) {
 	return e, known
 }
 
-// bands returns how many it takes to copy a tensor while so many bytes are held, and whether any number will do.
-func (t *trial) bands(bytes, held int64) (count int64, ok bool) {
-	const mostBands = 16
-	if !t.tight || bytes <= t.limit-held {
-		return 0, true
-	}
-	for count = 2; count <= mostBands; count *= 2 {
-		if bytes/count <= t.limit-held {
-			return count, true
-		}
-	}
-	return 0, false
-}
-
 // fewestTiles returns the first way that meets the limit, if it costs less than most. The peak falls with the length of
 // a tile, ever more slowly, so the line through the last two estimates tells which counts are not worth weighing.
 func (t *trial) fewestTiles(halos tile.Halos, most float64) (way tile.Way, e tile.Estimate, ok bool) {
@@ -94,10 +80,11 @@ func (t *trial) fewestTiles(halos tile.Halos, most float64) (way tile.Way, e til
 	if r == nil || max(r.In, r.Out) > t.limit || int(halos) >= len(r.counts) || r.Single && !t.tight {
 		return way, e, false
 	}
-	resultBands, joins := t.bands(r.Joined, max(r.Out, r.Joined))
-	inputBands, slicesEarly := t.bands(r.Copied, r.In)
-	if !t.tight {
-		joins, slicesEarly = 2*r.Joined <= t.limit, 2*r.Inputs <= t.limit
+	var resultBands, inputBands int64
+	joins, slicesEarly := 2*r.Joined.Bytes <= t.limit, 2*r.Inputs <= t.limit
+	if t.tight {
+		resultBands, joins = r.Joined.Bands(t.limit - max(r.Out, r.Joined.Bytes))
+		inputBands, slicesEarly = r.Copied.Bands(t.limit - r.In)
 	}
 	if !joins || r.Single && !slicesEarly {
 		return way, e, false

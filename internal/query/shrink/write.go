@@ -38,7 +38,7 @@ func (j *judge) withOffsets(edited *ir.Model, strategy plan.Strategy) ([]byte, e
 	return embedded.Data, nil
 }
 
-// Write makes the file of a result, loads and plans that, and only then copies it to w. The result gets that plan.
+// Write makes the file of a result, loads that and verifies its plan, and only then copies it to w. The result gets that plan.
 // A .tflite model brings its file with it, and from is nil.
 func Write(ctx context.Context, w io.Writer, r *Result, req Request, from *onnxload.File) error {
 	if file := tflite.Of(r.Model); file != nil && r.data == nil {
@@ -55,6 +55,12 @@ func Write(ctx context.Context, w io.Writer, r *Result, req Request, from *onnxl
 		return err
 	}
 	defer func() { _ = revised.Close() }() // it is a temporary file
+	if r.searched {                        // the same search would give the same offsets again
+		if _, err := pipeline.Recheck(revised.Model, r.After, pipeline.Request{}); err != nil {
+			return fault(ctx, err)
+		}
+		return revised.CopyTo(w)
+	}
 	sized, err := pipeline.Size(ctx, revised.Model, req.Request)
 	if err != nil {
 		return fault(ctx, err)

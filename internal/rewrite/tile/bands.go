@@ -18,20 +18,44 @@ import (
 //
 // An input that is sliced early goes the same way in reverse.
 
-// bandsOf divides the outermost axis of a value into at most so many bands. There are none where its slices on the
-// given axis are runs already, where the bands would not be, or where one node cannot join any number.
-func (c *Chain) bandsOf(v ir.ValueID, axis int, most int64) (bands []extent) {
+// Block is a tensor whose slices on some axis are not runs of its bytes.
+type Block struct {
+	Bytes  int64
+	axis   int   // the outermost
+	layers int64 // its positions on that axis, or 0 if it cannot go through bands
+}
+
+func (c *Chain) blockOf(v ir.ValueID, sliced int) Block {
+	dims := c.graph.Sizes.Infos[v].Dims
+	b := Block{Bytes: c.values[v].bytes, axis: slices.IndexFunc(dims[:sliced], func(d sym.Expr) bool { return !d.Is(1) })}
+	if b.axis >= 0 && c.format.mostParts() == math.MaxInt && c.contiguous(v, b.axis) {
+		b.layers, _ = dims[b.axis].Const()
+	}
+	return b
+}
+
+// Bands returns how many it takes to copy the block with some bytes to spare, and whether any number will do.
+func (b Block) Bands(spare int64) (count int64, ok bool) {
+	const most = 16
+	if b.Bytes <= spare {
+		return 0, true
+	}
+	for count = 2; count <= most && b.layers > 0; count *= 2 {
+		if b.Bytes/b.layers*((b.layers+count-1)/count) <= spare {
+			return count, true
+		}
+	}
+	return 0, false
+}
+
+// bandsOf divides a value that is sliced on an axis into at most so many bands.
+func (c *Chain) bandsOf(v ir.ValueID, sliced int, most int64) (bands []extent) {
 	if most < 2 {
 		return nil
 	}
-	dims := c.graph.Sizes.Infos[v].Dims
-	outer := slices.IndexFunc(dims[:axis], func(d sym.Expr) bool { return !d.Is(1) })
-	if outer < 0 || c.format.mostParts() < math.MaxInt || !c.contiguous(v, outer) {
-		return nil
-	}
-	size, _ := dims[outer].Const()
-	for count, i := min(most, size), int64(0); i < count; i++ {
-		bands = append(bands, extent{outer, ops.Span{Lo: size * i / count, Hi: size * (i + 1) / count}})
+	b := c.blockOf(v, sliced)
+	for count, i := min(most, b.layers), int64(0); i < count; i++ {
+		bands = append(bands, extent{b.axis, ops.Span{Lo: b.layers * i / count, Hi: b.layers * (i + 1) / count}})
 	}
 	return bands
 }

@@ -47,7 +47,8 @@ type step struct {
 	id         ir.NodeID
 	node       *ir.Node
 	multiplies int64
-	view       bool // its results are its first input's bytes
+	scratch    int64 // bytes for each of its first result
+	view       bool  // its results are its first input's bytes
 	inPlace    bool
 	unsure     bool // runtimes disagree over the shapes from here on
 	pointwise  bool
@@ -103,7 +104,7 @@ func (c *Chain) addStep(id ir.NodeID, uses [][]ir.Use) {
 	n := &m.Nodes[id]
 	views := ops.Views(m, id, sizes)
 	c.steps = append(c.steps, step{
-		id: id, node: n, multiplies: ops.Multiplies(m, id, sizes), pointwise: ops.Pointwise(n),
+		id: id, node: n, multiplies: ops.Multiplies(m, id, sizes), pointwise: ops.Pointwise(n), scratch: c.format.scratch(c.graph, n),
 		view:    c.Options.Share != plan.ShareNone && len(views) == len(n.Outputs) && len(views) > 0 && (views[0].Whole || len(views) > 1),
 		unsure:  at > 0 && c.steps[at-1].unsure || ops.DropsLastWindow(m, id, sizes),
 		inPlace: c.Options.Share == plan.ShareAll && len(ops.Overwrites(m, id, sizes)) > 0,

@@ -113,6 +113,9 @@ func (t *tasks) tally() {
 			t.changes[p.born] += t.aligned(p.bytes)
 		}
 		t.changes[min(p.last+1, len(t.list))] -= t.aligned(p.bytes)
+		if p.born != never && t.list[p.born].kind <= tileTask {
+			t.changes.Add(p.born, p.born+1, t.steps[t.list[p.born].step].scratch*p.bytes)
+		}
 	}
 }
 
@@ -193,6 +196,26 @@ func (t *tasks) creditParts() {
 	}
 }
 
+// creditOwnParts is creditParts for the slices and joins that the model has already.
+func (t *tasks) creditOwnParts() {
+	root := func(v ir.ValueID) *piece { return &t.pieces[t.pieces[t.whole(v)].root] }
+	inside := map[*piece]bool{} // a slice cannot lie inside a join as well
+	for at, s := range t.steps {
+		for _, view := range ops.Views(t.graph.Model, s.id, t.graph.Sizes) {
+			if s.view || !t.values[view.In].varies {
+				continue
+			}
+			switch in, out := root(view.In), root(view.Out); {
+			case view.Piece && in.last == at && out.bytes > 0 && !inside[in]:
+				t.changes.Add(at, at+1, -t.aligned(min(in.bytes, t.values[view.In].bytes)))
+			case !view.Piece && in.bytes > 0 && out.last > in.last:
+				inside[out] = true
+				t.changes.Add(at, in.last+1, -t.aligned(out.bytes))
+			}
+		}
+	}
+}
+
 // weighWhole works out Load and Crossing, and how long each value's bytes are held.
 func (c *Chain) weighWhole() {
 	c.Crossing = make([]int64, len(c.steps)+1)
@@ -210,7 +233,9 @@ func (c *Chain) weighWhole() {
 	for i := range t.pieces {
 		t.pieces[i].last = max(t.pieces[i].last, 0) // an input that nothing reads
 	}
-	t.tally()
+	if t.tally(); c.Options.Parts {
+		t.creditOwnParts()
+	}
 	c.Load = slices.Clone(t.changes.Totals()[:len(t.list)])
 	changes := tally.New(len(c.steps))
 	for _, p := range t.pieces {

@@ -26,6 +26,9 @@ type format interface {
 	// partAlignment divides the offset of a slice or a part that lies inside the whole.
 	partAlignment() int64
 
+	// scratch is the bytes that n needs as it runs, for each byte of its first result.
+	scratch(g rewrite.Graph, n *ir.Node) int64
+
 	// overhead is what a runtime keeps for a copy of n beyond the node itself, counted in nodes.
 	overhead(g rewrite.Graph, n *ir.Node) int64
 }
@@ -71,5 +74,7 @@ func (f onnx) canCut(rewrite.Graph, *ir.Node, *ops.Slicing) bool {
 }
 
 func (onnx) partAlignment() int64 { return 1 }
+
+func (onnx) scratch(rewrite.Graph, *ir.Node) int64 { return 0 }
 
 func (onnx) overhead(rewrite.Graph, *ir.Node) int64 { return 0 }

@@ -110,10 +110,16 @@ func TestRandomCutsChangeNoValue(t *testing.T) {
 func checkRandomCuts(t *testing.T, rng *rand.Rand, text string, m *ir.Model, reload func(*ir.Model) *ir.Model, sliced map[string]bool) {
 	chain, before := chainOf(m), sized(m)
 	want := evaluate(t, before)
-	for range 2 {
+	for again := range 2 {
 		cuts, multiplies := randomCuts(rng, chain)
 		t.Logf("%s\ncuts %+v", text, cuts)
 		edited := chain.Apply(cuts)
+		if tiled := sized(edited); again > 0 && tflite.Of(m) == nil && len(edited.Nodes) < 400 {
+			chain = tile.NewChain(tile.Prepare(tiled), chain.Options)
+			cuts, more := randomCuts(rng, chain)
+			t.Logf("and then %+v", cuts)
+			edited, multiplies = chain.Apply(cuts), multiplies+more
+		}
 		if err := ir.Check(edited); err != nil {
 			t.Fatal(err)
 		}

@@ -29,8 +29,8 @@ type Region struct {
 type Bounds struct {
 	In, Out int64 // the bytes that cross its borders
 	Inputs  int64 // of the whole tensors that die in it and are read in slices alone
-	Copied  int64 // of the largest of those whose slices are not runs of its bytes
-	Joined  int64 // and of the largest such result
+	Copied  Block // the largest of those whose slices are not runs of its bytes
+	Joined  Block // and the largest such result
 	Single  bool  // it has one member, which gains only if its result takes the bytes that its input gives up
 }
 
@@ -178,12 +178,14 @@ func (r *Region) bound() {
 		case s.maker == nil && !s.kept && c.values[v.root].held < r.to:
 			if s.early = !slices.ContainsFunc(s.readers, func(r reader) bool { return r.window.Whole() }); s.early {
 				r.Inputs += v.bytes
-				if slices.ContainsFunc(s.readers, func(r reader) bool { return !c.contiguous(s.value, r.window.Axis) }) {
-					r.Copied = max(r.Copied, v.bytes)
+				for _, reader := range s.readers {
+					if v.bytes > r.Copied.Bytes && !c.contiguous(s.value, reader.window.Axis) {
+						r.Copied = c.blockOf(s.value, reader.window.Axis)
+					}
 				}
 			}
-		case s.maker != nil && s.kept && !c.contiguous(s.value, s.maker.Axis):
-			r.Joined = max(r.Joined, v.bytes)
+		case s.maker != nil && s.kept && v.bytes > r.Joined.Bytes && !c.contiguous(s.value, s.maker.Axis):
+			r.Joined = c.blockOf(s.value, s.maker.Axis)
 		}
 	}
 }

@@ -59,12 +59,24 @@ func (f builtins) canCut(g rewrite.Graph, n *ir.Node, s *ops.Slicing) bool {
 
 func (builtins) partAlignment() int64 { return ops.KernelAlignment }
 
+// scratch is the 32-bit sums of a quantised TRANSPOSE_CONV, the only temporary that grows with a result.
+func (builtins) scratch(g rewrite.Graph, n *ir.Node) int64 {
+	const sumBytes = 4
+	if n.Op != "TRANSPOSE_CONV" || n.Output(0) == ir.NoValue || g.Sizes.Infos[n.Outputs[0]].DType.IsFloat() {
+		return 0
+	}
+	return sumBytes
+}
+
+// MicroNodeBytes is about what TensorFlow Lite Micro keeps for an added node with its result and its constants.
+const MicroNodeBytes = 100
+
 // overhead allows for the multiplier and the shift that a convolution keeps for each of its channels.
 func (builtins) overhead(g rewrite.Graph, n *ir.Node) int64 {
-	const channelBytes, nodeBytes = 8, 100
+	const channelBytes = 8
 	dims := g.Sizes.Infos[n.Outputs[0]].Extent()
 	if n.Op != "CONV_2D" && n.Op != "DEPTHWISE_CONV_2D" && n.Op != "TRANSPOSE_CONV" {
 		return 0
 	}
-	return dims[len(dims)-1] * channelBytes / nodeBytes
+	return dims[len(dims)-1] * channelBytes / MicroNodeBytes
 }
