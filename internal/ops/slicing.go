@@ -85,6 +85,11 @@ func (s *Slicing) Widen(out Span) Span {
 	return out
 }
 
+// WidenAs makes the slices that can be computed those of another operator.
+func (s *Slicing) WidenAs(other *Slicing) {
+	s.grain, s.head, s.tail = other.grain, other.head, other.tail
+}
+
 // Makes returns the positions that the tile for out gives. Those outside out hold wrong values.
 func (s *Slicing) Makes(out Span) Span {
 	if s.makes == nil {

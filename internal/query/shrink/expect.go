@@ -14,8 +14,8 @@ import (
 // What the estimates expect of the target.
 
 // chainOf prepares the estimates for a graph. The offsets in a .tflite file share more than its runtime would.
-func (j *judge) chainOf(g rewrite.Graph) *tile.Chain {
-	o := tile.Options{Options: j.given.Options}
+func (j *judge) chainOf(g rewrite.Graph, integerKernels bool) *tile.Chain {
+	o := tile.Options{Options: j.given.Options, IntegerKernels: integerKernels}
 	if tflite.Of(g.Model) != nil {
 		o.Share = plan.ShareAll
 	}

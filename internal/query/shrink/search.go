@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"memplan/internal/plan"
+	"memplan/internal/rewrite"
 	"memplan/internal/rewrite/tile"
 )
 
@@ -122,10 +123,17 @@ func (r *round) after(result *candidate) (*round, error) {
 	if err != nil {
 		return nil, fault(r.ctx, err)
 	}
-	next := r.newRound(r.number+1, result, r.chainOf(tile.Prepare(g)))
+	next := r.newRound(r.number+1, result, r.chainOf(tile.Prepare(g), false))
 	next.longest = longestInTile
 	next.renew()
 	return next, nil
+}
+
+// onIntegers returns a round for the model as it is whose tiles are exact only in integer kernels, and so can be smaller.
+func (s *search) onIntegers(g rewrite.Graph) *round {
+	r := s.newRound(1, s.whole, s.chainOf(g, true))
+	r.renew()
+	return r
 }
 
 // renew gives a later stage of the search a work budget of its own: a third of the first, and then less each time.

@@ -98,13 +98,17 @@ func cut(j *judge, before *plan.Plan, allowed allowance) (*Result, error) {
 		return nil, err
 	}
 	s := newSearch(j, before, allowed)
-	best := s.run(s.newRound(1, s.whole, j.chainOf(g)))
+	best := s.run(g)
 	if err := cmp.Or(s.err, j.ctx.Err()); err != nil {
 		return nil, err
 	}
 	if best != s.whole {
 		r.Model, r.After, r.Extra, r.data, r.Fixed = best.model, best.plan, best.extra, best.data, fixed
 		r.Rewrites, r.searched = best.rewrites(), best.plan.Options.Strategy == plan.Best
+		if best.round.chain.Options.IntegerKernels {
+			r.Notes = append(r.Notes, "The outputs are the same only where the runtime fuses the quantised operators, as --fuse qdq says. "+
+				"One that runs them on floats may round some values the other way; a higher budget avoids that.")
+		}
 		err = j.checkShapes(g, best.model)
 	}
 	r.describe(m)

@@ -3,6 +3,7 @@ package shrink_test
 import (
 	"bytes"
 	"reflect"
+	"strings"
 	"testing"
 
 	"memplan/internal/onnxload"
@@ -91,6 +92,19 @@ func TestResultsTakeTheBytesOfTheirInputs(t *testing.T) {
 		t.Fatalf("got %+v, %v", r, err)
 	}
 	checkFile(t, f, r, req)
+}
+
+func TestOnlyABudgetRestsOnIntegerKernels(t *testing.T) {
+	for budget, rests := range map[int64]bool{640 << 10: false, 200 << 10: true} {
+		req := request(plan.Options{IO: plan.IOExternal, Fuse: plan.FuseQDQ, Strategy: plan.Greedy}, budget, 0, nil)
+		r, err := shrink.Run(t.Context(), open(t, "resnet18_qdq").Model, req)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if !r.Fits() || strings.Contains(strings.Join(r.Notes, ""), "only where the runtime fuses") != rests {
+			t.Errorf("for %d bytes it reached %d, with the notes %q", budget, r.After.Required(), r.Notes)
+		}
+	}
 }
 
 // checkFile requires the written model to have the figure that was reported.

@@ -5,13 +5,15 @@ import (
 	"slices"
 
 	"memplan/internal/plan"
+	"memplan/internal/rewrite"
 	"memplan/internal/tflite"
 )
 
 // run returns the best candidate, which may be over the budget. It cuts the model, and then cuts the lowest result
 // again for as long as that helps, since a tile can be too large on another axis too.
-func (s *search) run(r *round) *candidate {
+func (s *search) run(g rewrite.Graph) *candidate {
 	const mostRounds = 3
+	r := s.newRound(1, s.whole, s.chainOf(g, false))
 	if s.allowed.packing > 0 || tflite.Of(s.given.Graph.Model) != nil {
 		r.try(r.start.Peak, leastCompute) // offsets in a .tflite file, or cheap tensors made again, may be enough
 	}
@@ -29,6 +31,10 @@ func (s *search) run(r *round) *candidate {
 		if r, s.err = r.after(s.nearLowest()); s.err != nil {
 			return nil
 		}
+	}
+	if s.Budget > 0 && s.cheapest(s.Budget) == nil && s.given.Options.Fuse == plan.FuseQDQ && s.err == nil {
+		r = s.onIntegers(g)
+		r.explore(leastCompute, fewestNodes)
 	}
 	if s.err != nil {
 		return nil

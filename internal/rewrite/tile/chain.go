@@ -35,12 +35,16 @@ type Chain struct {
 	values []value // by ValueID
 	closed []bool  // by border: a region must not start or end there
 	tasks  tasks   // reused by each cut
+
+	lastRounding int // the last step that quantises floats; the sums before it must not change by a bit
 }
 
 // Options says what the estimates allow for.
 type Options struct {
 	plan.Options
 	Parts bool // a slice or a part of a join can lie inside the whole, where it is a run of its bytes
+
+	IntegerKernels bool // the operators between quantisers are sure to run on integers, whose sums have no order
 }
 
 type step struct {
@@ -109,6 +113,9 @@ func (c *Chain) addStep(id ir.NodeID, uses [][]ir.Use) {
 		unsure:  at > 0 && c.steps[at-1].unsure || ops.DropsLastWindow(m, id, sizes),
 		inPlace: c.Options.Share == plan.ShareAll && len(ops.Overwrites(m, id, sizes)) > 0,
 	})
+	if ops.Rounds(n) {
+		c.lastRounding = at
+	}
 	for v := range n.Dependencies {
 		c.values[v].last = at
 	}
@@ -159,11 +166,28 @@ func (c *Chain) slicing(at, axis int) *ops.Slicing {
 		if s.slicings == nil {
 			s.slicings = map[int]*ops.Slicing{}
 		}
-		slicing = ops.SlicingOf(c.graph.Model, s.id, c.graph.Sizes, axis)
-		if slicing != nil && !c.format.canCut(c.graph, s.node, slicing) {
-			slicing = nil
-		}
+		slicing = c.findSlicing(at, axis)
 		s.slicings[axis] = slicing
+	}
+	return slicing
+}
+
+func (c *Chain) findSlicing(at, axis int) *ops.Slicing {
+	g, s := c.graph, &c.steps[at]
+	slicing := ops.SlicingOf(g.Model, s.id, g.Sizes, axis)
+	if slicing == nil || !c.format.canCut(g, s.node, slicing) {
+		return nil
+	}
+	if out := &c.values[s.node.Outputs[0]]; at < c.lastRounding && (!c.Options.IntegerKernels || !out.inKernel) && !slicing.KeepSums(g.Model, s.id, g.Sizes) {
+		return nil
+	}
+	// The rest of an integer kernel takes the slices that its heart gives, since a Slice between them would break it.
+	for i, v := range s.node.Inputs {
+		if w := slicing.Inputs[i]; !w.Whole() && c.values[v].inKernel && !c.values[v].cheap && s.pointwise {
+			if heart := c.slicing(c.values[v].maker, w.Axis); heart != nil && heart.Size == slicing.Size {
+				slicing.WidenAs(heart)
+			}
+		}
 	}
 	return slicing
 }

@@ -38,7 +38,9 @@ type scheduler struct {
 func (r *Region) schedule(way Way) *tasks {
 	s := scheduler{r, r.chain.newTasks(r.from, r.to), way}
 	for _, m := range r.members {
-		m.made, m.cheap = 0, r.chain.values[m.outputs[0].value].cheap || way.Halos == KeptNarrow && m.widensHalo
+		// What lies inside an integer kernel is made for exactly the slice that its one reader asks for.
+		out := &r.chain.values[m.outputs[0].value]
+		m.made, m.cheap = 0, out.cheap || out.inKernel && len(m.outputs) == 1 || way.Halos == KeptNarrow && m.widensHalo
 	}
 	for _, stream := range r.streams {
 		stream.pieces, stream.parts, stream.latest = stream.pieces[:0], stream.parts[:0], noPiece

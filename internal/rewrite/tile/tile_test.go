@@ -75,6 +75,30 @@ func TestBandsKeepAJoinFromHoldingItsResultTwice(t *testing.T) {
 	}
 }
 
+// The sums have 144 terms, and a row has 20 columns, so 4 rows are the fewest that ONNX Runtime sums as it does the whole.
+func TestSumsBeforeAQuantiserKeepTheirOrder(t *testing.T) {
+	const model = `input x float32[1, 16, 14, 20]; weight w float32[2, 16, 3, 3]
+		weight bias float32[2]; a = Tanh(x); b = Conv(a, w, bias, pads=[1, 1, 1, 1]); y = %s; output y`
+	for last, want := range map[string]int64{"QuantizeLinear(b, 0.125)": 4, "Tanh(b)": 2} {
+		for _, halos := range []tile.Halos{tile.Recomputed, tile.Kept} {
+			m, reload := loadONNX(t, fmt.Sprintf(model, last))
+			cut := sized(reload(chainOf(m).Apply([]tile.Cut{{From: 0, To: 3, Axis: 2, Way: tile.Way{Tiles: 7, Halos: halos}}})))
+			fewest := int64(14)
+			for _, n := range cut.Model.Nodes {
+				if n.Is("Conv") {
+					fewest = min(fewest, cut.Sizes.Infos[n.Outputs[0]].Extent()[2])
+				}
+			}
+			if fewest != want {
+				t.Errorf("before %s a tile has %d rows, want %d", last, fewest, want)
+			}
+			if !slices.Equal(evaluate(t, sized(m))["y"].data, evaluate(t, cut)["y"].data) {
+				t.Errorf("before %s the values differ", last)
+			}
+		}
+	}
+}
+
 func TestWhatHasNoRuleStaysWhole(t *testing.T) {
 	for _, node := range []string{
 		"CumSum(a, 2)", "Softmax(a, axis=2)", "Trilu(a)", "Dropout(a, 0.5, true)", "my.Op(a)", `Pad(a, [0,0,1,0,0,0,-1,0], mode="wrap")`,
