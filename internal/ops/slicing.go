@@ -1,6 +1,8 @@
 package ops
 
 import (
+	"slices"
+
 	"memplan/internal/base/sym"
 	"memplan/internal/ir"
 )
@@ -83,6 +85,19 @@ func (s *Slicing) Widen(out Span) Span {
 		out.Lo = 0
 	}
 	return out
+}
+
+// Repeats reports whether so many tiles are all alike, and each reads its own equal share of the inputs that are sliced.
+func (s *Slicing) Repeats(tiles int64) bool {
+	for _, k := range []int64{0, 1, tiles - 1} { // windows are linear, so the others follow
+		share := func(size int64) Span { return Span{size / tiles * k, size / tiles * (k + 1)} }
+		out := share(s.Size)
+		if s.Size%tiles != 0 || s.Widen(out) != out || s.Makes(out) != out ||
+			slices.ContainsFunc(s.Inputs, func(w Window) bool { return !w.Whole() && (w.Size%tiles != 0 || w.covers(out) != share(w.Size)) }) {
+			return false
+		}
+	}
+	return true
 }
 
 // WidenAs makes the slices that can be computed those of another operator.

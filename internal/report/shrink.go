@@ -45,6 +45,7 @@ type tiledRegion struct {
 	Tiles     int64   `json:"tiles"`
 	Halos     string  `json:"halos"`
 	Round     int     `json:"round"`
+	Scan      bool    `json:"scan"`
 }
 
 func shrinkingOf(r *shrink.Result) shrinking {
@@ -60,7 +61,7 @@ func shrinkingOf(r *shrink.Result) shrinking {
 		s.Figure = "footprint"
 	}
 	for _, cut := range r.Rewrites {
-		region := tiledRegion{cut.First, cut.Last, cut.Operators, cut.Shape, cut.Axis, cut.Tiles, "none", cut.Round}
+		region := tiledRegion{cut.First, cut.Last, cut.Operators, cut.Shape, cut.Axis, cut.Tiles, "none", cut.Round, cut.Looped}
 		if cut.Overlap {
 			region.Halos = [...]string{tile.Recomputed: "recomputed", tile.Kept: "kept", tile.KeptNarrow: "partly kept"}[cut.Halos]
 		}
@@ -130,6 +131,9 @@ func regionTable(regions []tiledRegion) *text.Table {
 		row := []string{
 			text.Clip(r.First, nameWidth), text.Clip(r.Last, nameWidth), text.Count(r.Operators), text.Shape(r.Shape),
 			strconv.Itoa(r.Axis), text.Count(r.Tiles), r.Halos, "",
+		}
+		if r.Scan {
+			row[5] = "Scan of " + row[5]
 		}
 		if r.Round > 1 {
 			if times[kindOf(r)] == 0 {

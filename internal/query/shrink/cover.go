@@ -19,6 +19,7 @@ type taste struct {
 	price       float64 // of one multiply-accumulate, in nodes
 	independent bool    // no tile may use another's results
 	single      bool    // one region has all but the last few steps
+	looped      bool    // its regions are loops
 	tight       bool    // it counts on the packer to use the bytes of a tensor that are not yet written, or are read
 	turning     bool    // its early cuts go in alternate directions
 }
@@ -34,6 +35,7 @@ type coverer struct {
 	spare         float64 // the multiply-accumulates that may be added
 	nodes         int64   // and the nodes
 	slowOnColumns bool    // the processor's kernels are slow on short rows
+	loops         bool    // a region may be one
 	regions       map[regionKey]*region
 	work          int64 // what is left of the budget, in nodes weighed
 	overdraft     int64 // the borders that may still be looked at, for estimates already made, once that is spent
@@ -176,13 +178,20 @@ func (w *walk) cheapestCut(from, to int, most float64) (best *path, peak int64) 
 	peak = math.MaxInt64
 	for axis := range w.chain.Rank(w.borders[to]) {
 		t := trial{walk: w, regionKey: regionKey{w.borders[from], w.borders[to], axis}, lowest: peak}
-		for _, halos := range []tile.Halos{tile.Kept, tile.KeptNarrow, tile.Recomputed} {
-			if halos != tile.Recomputed && w.independent {
-				continue
-			}
-			if way, e, ok := t.fewestTiles(halos, most); ok {
+		take := func(way tile.Way, e tile.Estimate, ok bool) {
+			if ok {
 				most = w.cost(e)
 				best = &path{most, &tile.Cut{From: t.from, To: t.to, Axis: axis, Way: way}, e, to}
+			}
+		}
+		switch {
+		case w.looped:
+			take(t.fewestTrips(most))
+		case w.independent:
+			take(t.fewestTiles(tile.Recomputed, most))
+		default:
+			for _, halos := range []tile.Halos{tile.Kept, tile.KeptNarrow, tile.Recomputed} {
+				take(t.fewestTiles(halos, most))
 			}
 		}
 		peak = t.lowest

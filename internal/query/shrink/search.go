@@ -64,6 +64,8 @@ var (
 	fewestNodes   = style{prices: []float64{mostAdded / 32, mostAdded / 4, 2 * mostAdded, 1e9}}
 	separateTiles = style{fewestNodes.prices, taste{independent: true}}
 	oneRegion     = style{fewestNodes.prices, taste{independent: true, single: true}}
+	oneLoop       = style{[]float64{0}, taste{looped: true, single: true}}
+	loops         = style{[]float64{0}, taste{looped: true}}
 	tightTurning  = style{leastCompute.prices, taste{tight: true, turning: true}}
 	tightOneWay   = style{fewestNodes.prices, taste{tight: true}}
 )
@@ -111,7 +113,7 @@ func (s *search) newRound(number int, from *candidate, chain *tile.Chain) *round
 		search: s, number: number, start: &start, judging: s.allowed.judging, byCuts: map[string]*candidate{},
 		coverer: coverer{
 			cancelled: s.ctx.Err, chain: chain, spare: (s.MaxExtra - from.extra) * s.multiplies, nodes: s.allowed.nodes - from.added,
-			slowOnColumns: s.process, regions: map[regionKey]*region{}, work: s.allowed.weighing,
+			slowOnColumns: s.process, loops: s.process, regions: map[regionKey]*region{}, work: s.allowed.weighing,
 			overdraft: firstOverdraft, longest: math.MaxInt,
 		},
 	}

@@ -117,16 +117,16 @@ func cut(j *judge, before *plan.Plan, allowed allowance) (*Result, error) {
 
 // describe compares the new model with the given one.
 func (r *Result) describe(given *ir.Model) {
-	nodes, used := r.Model.Graphs[ir.MainGraph].Nodes, map[string]bool{}
-	r.AddedNodes = len(nodes) - len(given.Graphs[ir.MainGraph].Nodes)
-	for i := range given.Nodes {
-		used[given.Nodes[i].Op] = true
+	used := map[string]bool{}
+	for _, n := range given.Nodes {
+		used[n.Op] = true
 	}
-	for _, id := range nodes {
-		if op := r.Model.Nodes[id].Op; !used[op] {
-			used[op], r.NewOperators = true, append(r.NewOperators, op)
+	for _, n := range r.Model.Nodes {
+		if n.Origin.Edit != ir.Removed && !used[n.Op] {
+			used[n.Op], r.NewOperators = true, append(r.NewOperators, n.Op)
 		}
 	}
+	r.AddedNodes = countNodes(r.Model) - countNodes(given)
 	slices.Sort(r.NewOperators)
 	if r.data != nil {
 		r.Notes = append(r.Notes, "The file carries offsets, which TensorFlow Lite Micro follows.")
@@ -141,6 +141,16 @@ func (r *Result) describe(given *ir.Model) {
 	if len(r.Rewrites) == 0 && len(r.Before.DimRanges) > 0 {
 		r.Notes = append(r.Notes, "An axis is cut only if it has one size, and a Reshape only if all do; give --dim NAME=N.")
 	}
+}
+
+// countNodes counts those of every graph, with a function's once for each call.
+func countNodes(m *ir.Model) (count int) {
+	for _, n := range m.Nodes {
+		if n.Origin.Edit != ir.Removed {
+			count++
+		}
+	}
+	return count
 }
 
 // obstacle says why a model's sizes cannot be fixed in its file, or is empty.

@@ -3,6 +3,7 @@ package shrink_test
 import (
 	"bytes"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -121,6 +122,18 @@ func checkFile(t *testing.T, from *onnxload.File, r *shrink.Result, req shrink.R
 	if p, err := pipeline.Measure(t.Context(), f.Model, req.Request); err != nil || p.Required() != r.After.Required() {
 		t.Errorf("%d bytes were reported, and the file has %+v: %v", r.After.Required(), p.Summary, err)
 	}
+}
+
+func TestAProcessRunsItsBatchInALoop(t *testing.T) {
+	f, req := open(t, "local_functions"), request(plan.Options{Target: "onnxruntime-session"}, 0, 0, map[string]int64{"batch": 32, "seq": 64})
+	r, err := shrink.Run(t.Context(), f.Model, req)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(r.Rewrites) == 0 || !r.Rewrites[0].Looped || !slices.Contains(r.NewOperators, "Scan") || r.AddedNodes > 10 || r.After.Required() > r.Before.Required()/2 {
+		t.Errorf("from %d to %d bytes, with %d more nodes and %+v", r.Before.Required(), r.After.Required(), r.AddedNodes, r.Rewrites)
+	}
+	checkFile(t, f, r, req)
 }
 
 func TestAProcessIsNeverMadeLarger(t *testing.T) {

@@ -18,17 +18,19 @@ func (s *search) run(g rewrite.Graph) *candidate {
 		r.try(r.start.Peak, leastCompute) // offsets in a .tflite file, or cheap tensors made again, may be enough
 	}
 	for n := 1; ; n++ {
-		if s.given.Options.RuntimeOrders() {
+		if s.process {
+			r.explore(oneLoop, loops, oneRegion, separateTiles, leastCompute)
+		} else if s.given.Options.RuntimeOrders() {
 			r.explore(oneRegion, separateTiles, leastCompute)
 		} else if r.explore(leastCompute, fewestNodes); r.chain.Options.Parts && s.goesOn() {
 			r.renew()
 			r.explore(tightTurning, tightOneWay)
 		}
-		lowest := s.lowest()
+		lowest := s.nearLowest()
 		if n == mostRounds || !s.goesOn() || s.cheapest(s.Budget) != nil || lowest.data != nil || near(lowest.bytes(), r.start.bytes()) {
 			break
 		}
-		if r, s.err = r.after(s.nearLowest()); s.err != nil {
+		if r, s.err = r.after(lowest); s.err != nil {
 			return nil
 		}
 	}

@@ -12,6 +12,7 @@ type regionKey struct{ from, to, axis int }
 type region struct {
 	tile.Bounds
 	counts    [][]tile.Count // by tile.Halos, as far as those differ
+	loops     []tile.Count
 	estimates map[tile.Way]tile.Estimate
 }
 
@@ -38,6 +39,9 @@ func (t *trial) region() *region {
 	}
 	if built := t.build(); built != nil && !t.rowsWillDo(built) {
 		r = &region{Bounds: built.Bounds, counts: countsOf(built), estimates: map[tile.Way]tile.Estimate{}}
+		if t.loops {
+			r.loops = built.LoopCounts()
+		}
 	}
 	t.regions[t.regionKey] = r
 	return r
@@ -71,6 +75,24 @@ func (t *trial) estimate(r *region, way tile.Way) (tile.Estimate, bool) {
 		t.lowest = min(t.lowest, e.Peak)
 	}
 	return e, known
+}
+
+// fewestTrips is fewestTiles for a loop.
+func (t *trial) fewestTrips(most float64) (way tile.Way, e tile.Estimate, ok bool) {
+	r := t.region()
+	if r == nil || r.Single || max(r.In, r.Out) > t.limit {
+		return way, e, false
+	}
+	for _, count := range r.loops {
+		way = tile.Way{Tiles: count.Tiles, Looped: true}
+		if e, ok = t.estimate(r, way); !ok || t.cost(e) >= most {
+			break
+		}
+		if e.Peak <= t.limit {
+			return way, e, true
+		}
+	}
+	return way, e, false
 }
 
 // fewestTiles returns the first way that meets the limit, if it costs less than most. The peak falls with the length of

@@ -43,6 +43,7 @@ type writer struct {
 	tasks  *tasks
 	named  []ir.ValueID // by piece
 	origin ir.NodeID    // on whose behalf nodes are added
+	loop   *loop        // whose body they go to, or nil
 }
 
 type constantSlice struct {
@@ -62,6 +63,9 @@ func (w *writer) write(r *Region, way Way) {
 		w.Remove(w.steps[m.at].id)
 	}
 	w.origin = w.steps[r.members[0].at].id
+	if way.Looped {
+		w.loop = &loop{trips: way.Tiles, body: w.AddGraph("body"), sliced: map[ir.ValueID]ir.ValueID{}}
+	}
 	for i := range w.tasks.list {
 		switch next := &w.tasks.list[i]; {
 		case next.kind == wholeTask:
@@ -69,6 +73,8 @@ func (w *writer) write(r *Region, way Way) {
 		case next.unused:
 		case next.kind == tileTask:
 			w.writeTile(next)
+		case way.Looped:
+			w.writeInLoop(next, len(r.kept))
 		default:
 			if way.Halos != Recomputed && w.Options.RuntimeOrders() && w.tasks.pieces[next.first].axis == noAxis {
 				w.steer(next.reads)
@@ -90,7 +96,19 @@ func (w *writer) steer(parts []pieceID) {
 	}
 }
 
-func (w *writer) add(n ir.Node) { w.order = append(w.order, w.AddNode(ir.MainGraph, w.origin, n)) }
+// into returns the graph that takes the tiles.
+func (w *writer) into() ir.GraphID {
+	if w.loop != nil {
+		return w.loop.body
+	}
+	return ir.MainGraph
+}
+
+func (w *writer) add(n ir.Node) {
+	if id := w.AddNode(w.into(), w.origin, n); w.loop == nil {
+		w.order = append(w.order, id)
+	}
+}
 
 // define returns the value for a piece that is about to be written. A whole one keeps its name.
 func (w *writer) define(id pieceID, dims []int64) ir.ValueID {
@@ -100,10 +118,15 @@ func (w *writer) define(id pieceID, dims []int64) ir.ValueID {
 	return w.named[id]
 }
 
+// stem returns what the names of a value's pieces start with.
+func (w *writer) stem(v ir.ValueID) string {
+	const longest = 48 // there are thousands, and each is written at least twice
+	name := []rune(w.Model().Values[v].Name)
+	return string(name[max(len(name)-longest, 0):])
+}
+
 func (w *writer) addSlice(of ir.ValueID, span ops.Span, dims []int64) ir.ValueID {
-	const longestStem = 48 // there are thousands, and each is written at least twice
-	stem := []rune(w.Model().Values[of].Name)
-	v := w.AddValue(ir.MainGraph, fmt.Sprintf("%s_%d_%d", string(stem[max(len(stem)-longestStem, 0):]), span.Lo, span.Hi), of)
+	v := w.AddValue(w.into(), fmt.Sprintf("%s_%d_%d", w.stem(of), span.Lo, span.Hi), of)
 	w.Declare(v, w.format.declared(of, dims, w.graph))
 	return v
 }
@@ -144,10 +167,14 @@ func (w *writer) sliceConstant(key constantSlice) ir.ValueID {
 	if key.span.Len() == 0 {
 		return ir.NoValue
 	}
+	g, dims := w.graph, w.graph.Sizes.Infos[key.value].Extent()
+	if w.loop != nil {
+		dims[key.axis] = key.span.Len()
+		return w.stack(key.value, dims)
+	}
 	if v, made := w.sliced[key]; made {
 		return v
 	}
-	g, dims := w.graph, w.graph.Sizes.Infos[key.value].Extent()
 	var s *ops.Slicing
 	maker := g.Model.Values[key.value].Node
 	if maker != ir.NoNode && ops.Dequantizes(&g.Model.Nodes[maker]) {

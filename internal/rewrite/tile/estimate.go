@@ -23,7 +23,13 @@ type Estimate struct {
 // Estimate weighs a way to cut the region.
 func (r *Region) Estimate(way Way) Estimate {
 	t := r.schedule(way)
-	t.findLives()
+	if t.findLives(); way.Looped {
+		t.holdThroughLoop(len(r.before), len(t.list)-len(r.after)-1)
+		t.tally()
+		// Each trip counts as a node, for the time that it takes.
+		peak, nodes := t.peak(func() {}), int64(len(t.list)-(r.to-r.from))+way.Tiles
+		return Estimate{Peak: peak, Roomy: peak, Nodes: nodes, Overhead: nodes}
+	}
 	t.tally()
 	e := Estimate{Peak: t.peak(t.creditParts), Roomy: min(t.peak(func() {}), t.peak(t.writeIntoResults))}
 	for _, m := range r.members {

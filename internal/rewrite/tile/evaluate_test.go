@@ -2,6 +2,7 @@ package tile_test
 
 import (
 	"hash/fnv"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -137,19 +138,47 @@ func evaluate(t *testing.T, g rewrite.Graph) map[string]*tensor {
 			}
 		}
 	}
-	for _, id := range main.Nodes {
+	runGraph(g, main, values)
+	return values
+}
+
+func runGraph(g rewrite.Graph, graph *ir.Graph, values map[string]*tensor) {
+	m := g.Model
+	for _, id := range graph.Nodes {
 		c := call{Node: &m.Nodes[id], in: make([]*tensor, len(m.Nodes[id].Inputs))}
 		for i, v := range c.Inputs {
 			if v != ir.NoValue {
 				c.in[i] = values[m.Values[v].Name]
 			}
 		}
+		if c.Op == "Scan" {
+			c.scan(g, values)
+			continue
+		}
 		for i, v := range c.Outputs {
 			c.dims, c.output = g.Sizes.Infos[v].Extent(), i
 			values[m.Values[v].Name] = c.run()
 		}
 	}
-	return values
+}
+
+// scan runs a Scan without state, over the first axis.
+func (c call) scan(g rewrite.Graph, values map[string]*tensor) {
+	m, body := g.Model, &g.Model.Graphs[c.Subgraphs[0]]
+	for _, v := range c.Outputs {
+		values[m.Values[v].Name] = &tensor{dims: g.Sizes.Infos[v].Extent()}
+	}
+	for trip := range c.in[0].dims[0] {
+		inner := maps.Clone(values)
+		for i, v := range body.Inputs {
+			inner[m.Values[v].Name] = fill(c.in[i].dims[1:], func(at index) float64 { return c.in[i].at(slices.Insert(at, 0, trip)...) })
+		}
+		runGraph(g, body, inner)
+		for i, v := range body.Outputs {
+			stacked := values[m.Values[c.Outputs[i]].Name]
+			stacked.data = append(stacked.data, inner[m.Values[v].Name].data...)
+		}
+	}
 }
 
 func (c call) run() *tensor {

@@ -16,6 +16,7 @@ type format interface {
 	concat(axis int) ir.Node
 	pad(k ops.Ints, amounts []int64) ir.Node
 	mostParts() int
+	hasLoops() bool
 	indexType() ir.DType
 
 	// declared is what the file must say of an added value with these dimensions, which is otherwise like v.
@@ -64,6 +65,11 @@ func (onnx) concat(axis int) ir.Node {
 func (onnx) pad(ops.Ints, []int64) ir.Node { panic("every ONNX operator pads for itself") }
 
 func (onnx) mostParts() int { return math.MaxInt }
+
+func (f onnx) hasLoops() bool {
+	const firstPlainScan = 9
+	return f.opset >= firstPlainScan
+}
 
 func (onnx) indexType() ir.DType { return ir.Int64 }
 

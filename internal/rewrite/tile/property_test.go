@@ -71,6 +71,9 @@ func randomCuts(rng *rand.Rand, chain *tile.Chain) (cuts []tile.Cut, multiplies 
 		cut.InputBands, cut.ResultBands, cut.Backwards = rng.Int64N(4), rng.Int64N(4), cut.Halos == tile.Recomputed && rng.IntN(2) == 0
 		counts := r.Counts(cut.Halos)
 		cut.Tiles = counts[rng.IntN(len(counts))].Tiles
+		if trips := r.LoopCounts(); len(trips) > 0 && rng.IntN(3) > 0 {
+			cut.Way = tile.Way{Tiles: trips[rng.IntN(len(trips))].Tiles, Looped: true}
+		}
 		cuts, multiplies, from = append(cuts, cut), multiplies+r.Estimate(cut.Way).Multiplies, to
 	}
 	return cuts, multiplies
@@ -84,7 +87,7 @@ func TestRandomCutsChangeNoValue(t *testing.T) {
 	}{
 		"ONNX": {randomONNX, loadONNX, `Conv ConvTranspose MaxPool AveragePool GlobalAveragePool Resize DepthToSpace SpaceToDepth Pad Slice
 			Concat Split Gather Transpose Reshape Flatten Expand Trilu MatMul Einsum Gemm Softmax ReduceMean BatchNormalization
-			InstanceNormalization LayerNormalization QuantizeLinear DequantizeLinear`},
+			InstanceNormalization LayerNormalization QuantizeLinear DequantizeLinear Scan`},
 		"TFLite": {randomTFLite, loadTFLite, `CONV_2D DEPTHWISE_CONV_2D TRANSPOSE_CONV MAX_POOL_2D AVERAGE_POOL_2D RESIZE_BILINEAR
 			RESIZE_NEAREST_NEIGHBOR PAD CONCATENATION RESHAPE TRANSPOSE FULLY_CONNECTED BATCH_MATMUL ADD`},
 	} {
@@ -126,6 +129,7 @@ func checkRandomCuts(t *testing.T, rng *rand.Rand, text string, m *ir.Model, rel
 		for id := range m.Nodes {
 			sliced[m.Nodes[id].Op] = sliced[m.Nodes[id].Op] || edited.Nodes[id].Origin.Edit == ir.Removed
 		}
+		sliced["Scan"] = sliced["Scan"] || len(edited.Graphs) > len(m.Graphs)
 		after := sized(reload(edited))
 		got := evaluate(t, after)
 		for _, v := range m.Graphs[ir.MainGraph].Outputs {

@@ -237,11 +237,12 @@ type Count struct {
 	Portion float64 // of the axis, in the longest tile
 }
 
+const mostTiles = 512
+
 // Counts lists them from 2 up, each about a seventh above the last. Where halos are kept, a tile is whole positions of
 // the shortest member, or one of those halved, since tiles that are out of step from layer to layer cost many nodes.
 func (r *Region) Counts(halos Halos) (counts []Count) {
 	keep := halos != Recomputed
-	const mostTiles = 512
 	var longest int64
 	for _, m := range r.members {
 		if keep || slices.ContainsFunc(m.outputs, func(s *stream) bool { return s.kept }) {

@@ -15,6 +15,7 @@ type Way struct {
 
 	InputBands, ResultBands int64 // how many bands to pass through, where slices are not runs of bytes; 0 for none
 
+	Looped    bool // a Scan runs the tiles, whose number must be one of LoopCounts; the other fields do not apply
 	Backwards bool // the last tile comes first, which only tiles that recompute their halos can do
 }
 
@@ -50,6 +51,9 @@ func (r *Region) schedule(way Way) *tasks {
 		s.runWhole(at)
 	}
 	for tile := range way.Tiles {
+		if way.Looped && tile > 0 {
+			break
+		}
 		switch {
 		case way.Halos != Recomputed:
 			s.pull(tile)

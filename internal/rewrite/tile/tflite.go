@@ -34,6 +34,8 @@ func (builtins) pad(k ops.Ints, amounts []int64) ir.Node {
 
 func (builtins) mostParts() int { return 10 }
 
+func (builtins) hasLoops() bool { return false }
+
 func (builtins) indexType() ir.DType { return ir.Int32 }
 
 func (builtins) declared(v ir.ValueID, dims []int64, g rewrite.Graph) *ir.Type {

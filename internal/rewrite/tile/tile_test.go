@@ -99,6 +99,27 @@ func TestSumsBeforeAQuantiserKeepTheirOrder(t *testing.T) {
 	}
 }
 
+func TestOnlyTilesThatAreAlikeBecomeALoop(t *testing.T) {
+	for node, want := range map[string]string{
+		"MatMul(a, float32[4, 4])":                           "[2 3 4 6 12]",
+		"Add(a, float32[1, 1, 12, 4])":                       "[2 3 4 6 12]",
+		"MaxPool(a, kernel_shape=[2, 1], strides=[2, 1])":    "[2 3 6]",
+		"MaxPool(a, kernel_shape=[3, 1], pads=[1, 0, 1, 0])": "[]", // halos
+		"Pad(a, [0, 0, 0, 0, 0, 0, 12, 0])":                  "[]",
+		"Concat(a, a, axis=1)":                               "[]", // the rows of the result are no runs of bytes
+		"MatMul(float32[12, 12], a)":                         "[]", // the weight would be sliced
+	} {
+		m, _ := loadONNX(t, "input x float32[1, 1, 12, 4]; a = Tanh(x); b = "+node+"; c = Tanh(b); output c")
+		tiles := []int64{}
+		for _, count := range chainOf(m).Region(0, 3, 2).LoopCounts() {
+			tiles = append(tiles, count.Tiles)
+		}
+		if fmt.Sprint(tiles) != want {
+			t.Errorf("%s: got %v, want %s", node, tiles, want)
+		}
+	}
+}
+
 func TestWhatHasNoRuleStaysWhole(t *testing.T) {
 	for _, node := range []string{
 		"CumSum(a, 2)", "Softmax(a, axis=2)", "Trilu(a)", "Dropout(a, 0.5, true)", "my.Op(a)", `Pad(a, [0,0,1,0,0,0,-1,0], mode="wrap")`,
