@@ -60,7 +60,15 @@ func (c *checker) checkApart() {
 
 func (c *checker) mayShare(a, b tensorID) bool {
 	x, y := c.tensor(a), c.tensor(b)
-	return x.Buffer == y.Buffer && (x.Shares != "" || y.Shares != "") || c.velaReplaces(x, y) || c.velaReplaces(y, x)
+	return x.Buffer == y.Buffer && (x.Shares != "" || y.Shares != "") || c.velaReplaces(x, y) || c.velaReplaces(y, x) ||
+		c.outlivesUnread(x, y) || c.outlivesUnread(y, x)
+}
+
+// outlivesUnread reports a result of the first step, and an input that nothing reads. A runtime that frees such an
+// input before that step may give its bytes away, though a plan has no earlier step to end its life at.
+func (c *checker) outlivesUnread(out, in *plan.Tensor) bool {
+	return out.Producer == 0 && in.Kind == plan.Input && in.Last == 0 && len(in.Readers) == 0 && len(c.plan.Steps) > 1 &&
+		len(c.plan.Steps[0].Inputs) > 0
 }
 
 // velaReplaces reports an output of an ir.Precompiled operator, and an input that dies there. Without the model, only
