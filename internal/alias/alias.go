@@ -22,6 +22,7 @@ type Policy struct {
 	Align   int64                                            // buffers are rounded up to a multiple of this
 	Allow   func(step *program.Step, move program.Move) bool // nil allows nothing
 	Unequal bool                                             // also weigh merges of different sizes
+	Given   bool                                             // each move that is allowed is a fact already
 }
 
 // Buffer is the bytes that one or more operands hold.

@@ -2,6 +2,7 @@ package alias
 
 import (
 	"slices"
+	"sort"
 
 	"memplan/internal/program"
 )
@@ -103,8 +104,15 @@ func (g *groups) replacedAt(id program.OperandID, step int32) bool {
 // spares reports whether a write leaves the bytes lo..hi as they are, or may overwrite them in place.
 func (g *groups) spares(w write, victim program.OperandID, lo, hi int64, victimDies bool) bool {
 	step := &g.program.Steps[w.step]
-	g.work -= int(w.to - w.from)
-	for _, move := range step.Moves[w.from:w.to] {
+	moves := step.Moves[w.from:w.to]
+	if len(moves) > 1 && moves[0].Kind == program.Part { // only the parts that meet those bytes matter
+		from := func(address int64) int {
+			return sort.Search(len(moves), func(i int) bool { return g.members[moves[i].To].Offset-moves[i].Offset >= address })
+		}
+		moves = moves[max(from(lo)-1, 0):from(hi)]
+	}
+	g.work -= len(moves)
+	for _, move := range moves {
 		to, from := g.members[move.To], g.members[move.From]
 		if to.Buffer != from.Buffer || to.Offset-from.Offset != move.Offset || !g.policy.Allow(step, move) {
 			continue

@@ -76,7 +76,7 @@ func (g *groups) nestable() (moves []program.Move) {
 }
 
 // nest makes each move that leaves a group no larger than the larger of the two. Any other would let a chain of halos
-// creep through the arena.
+// creep through the arena. If the offsets are given it is made too, and a buffer that no operand spans is held whole.
 func (g *groups) nest(moves []program.Move) *Result {
 	r := &Result{}
 	for _, move := range moves {
@@ -84,7 +84,7 @@ func (g *groups) nest(moves []program.Move) *Result {
 		shift := g.members[move.From].Offset + move.Offset - g.members[move.To].Offset
 		switch {
 		case to == from:
-		case max(from.hi, to.hi+shift)-min(from.lo, to.lo+shift) > max(from.hi-from.lo, to.hi-to.lo):
+		case !g.policy.Given && max(from.hi, to.hi+shift)-min(from.lo, to.lo+shift) > max(from.hi-from.lo, to.hi-to.lo):
 			g.refuse(move, RaisesPeak, move.From)
 		case g.try(move):
 			r.Unequal++

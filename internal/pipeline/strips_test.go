@@ -28,6 +28,9 @@ func TestAJoinGrowsIntoTheBytesThatItsInputGivesUp(t *testing.T) {
 	if held := p.Held(2); held[0] != 128 || held[1] != 128 {
 		t.Errorf("at step 2 the buffers hold %v", held)
 	}
+	if x0, x2 := &p.Tensors[2], &p.Tensors[4]; p.Holds(x0, 2) || !p.Holds(x2, 2) {
+		t.Errorf("at step 2, %s should be free and %s held", x0.Name, x2.Name)
+	}
 	if whole := p.HeldWhole(); len(whole) != 2 || fmt.Sprint(whole[0].Runs(), whole[1].Runs()) != "[[0 3]] [[1 4]]" {
 		t.Errorf("held whole, the buffers are %+v", whole)
 	}

@@ -16,6 +16,13 @@ func (p *Plan) Held(step int) []int64 {
 	return held
 }
 
+// Holds reports whether any of a tensor's bytes are held at a step, for it or for another tensor of its buffer.
+func (p *Plan) Holds(t *Tensor, step int) bool {
+	return t.Buffer != None && (p.Buffers[t.Buffer].AliveAt(step) || slices.ContainsFunc(p.Buffers, func(b Buffer) bool {
+		return valueOr(b.StripOf, None) == t.Buffer && b.AliveAt(step) && b.Offset < t.Offset+t.Bytes && t.Offset < b.Offset+b.Bytes
+	}))
+}
+
 // HeldWhole returns the buffers as they would be without strips: each is alive whenever any of it is. The strips, which
 // come last, are left out.
 func (p *Plan) HeldWhole() []Buffer {

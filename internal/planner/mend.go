@@ -14,6 +14,7 @@ import (
 
 const (
 	mostTakenOut = 16
+	mostPairs    = 1 << 20 // of a figure's parts and their neighbours, each of which takes memory
 	movesInARow  = 8
 	idleMoves    = 150 // for each figure, after which mending gives up
 )
@@ -116,8 +117,11 @@ func (m *mender) move(chosen []int32) {
 		}
 	}
 	for _, i := range chosen {
-		m.offsets[i] = m.lowest(i)
-		if allowed -= m.cost(i); allowed < 0 || m.top(i) > MaxBytes {
+		pairs := int64(len(m.members[i])) * int64(len(m.near))
+		if m.taken.work += 2 * pairs; pairs <= mostPairs {
+			m.offsets[i] = m.lowest(i)
+		}
+		if allowed -= m.cost(i); pairs > mostPairs || allowed < 0 || m.top(i) > MaxBytes {
 			for at, i := range chosen {
 				m.offsets[i] = before[at]
 			}
@@ -147,7 +151,6 @@ func (m *mender) lowest(i int32) (offset int64) {
 			}
 		}
 	}
-	m.taken.work += int64(2 * len(m.members[i]) * len(m.near))
 	// Few of the ranges start below the answer, so passes over them cost less than a sort.
 	for rest, before := m.excluded, int64(-1); offset > before; {
 		before, m.taken.work = offset, m.taken.work+2*int64(len(rest))

@@ -160,11 +160,11 @@ func lower(m *target.Machine, src program.Source) (Layout, error) {
 }
 
 func (l Layout) merged(s Sharing) *Layout {
-	merging := alias.Policy{Align: l.Machine.Options.Align, Unequal: s == AllMerges}
+	merging := alias.Policy{Align: l.Machine.Options.Align, Unequal: s == AllMerges, Given: l.Machine.Rules.Fixed()}
 	if s != NoMerges {
 		merging.Allow = policy(l.Machine, l.Program, l.Lives)
 	}
-	if l.Machine.Rules.Fixed() { // the offsets are given, so nothing is to be weighed
+	if merging.Given { // so nothing is to be weighed
 		return l.with(InStrips, alias.AllInStrips(l.Program, l.Lives, merging))
 	}
 	l.Aliases = alias.Merge(l.Program, l.Lives, merging)

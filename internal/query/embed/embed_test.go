@@ -11,6 +11,7 @@ import (
 	"memplan/internal/query/embed"
 	"memplan/internal/testkit/tflitetext"
 	"memplan/internal/tflite"
+	"memplan/internal/verify"
 )
 
 func embedded(t *testing.T, text string, o plan.Options) (*embed.Result, []int32) {
@@ -22,6 +23,11 @@ func embedded(t *testing.T, text string, o plan.Options) (*embed.Result, []int32
 	f, err := tflite.FromBytes(result.Data)
 	if err != nil {
 		t.Fatal(err)
+	}
+	for _, p := range result.After {
+		if _, err := verify.Alone(p); err != nil || p.Summary.LowerBoundBytes > p.Summary.ArenaBytes {
+			t.Errorf("%s: the plan of the file has %+v: %v", text, p.Summary, err)
+		}
 	}
 	return result, f.Offsets
 }
@@ -44,19 +50,31 @@ func TestRunsOfBytesAreSlicedAndJoinedInPlace(t *testing.T) {
 	const halves = `SLICE x:%[1]s[1,2,%[2]d] i32[3]=0,0,0 i32[3]=1,1,-1 -> a:%[1]s[1,1,%[2]d]; SLICE x i32[3]=0,1,0 i32[3]=1,1,%[2]d -> b:%[1]s[1,1,%[2]d]
 		L2_NORMALIZATION a -> c:%[1]s[1,1,%[2]d]; L2_NORMALIZATION b -> d:%[1]s[1,1,%[2]d]; CONCATENATION {10 1} c d -> %[1]s[1,2,%[2]d]`
 	for text, want := range map[string]int64{
-		fmt.Sprintf(halves, "i8", 64):                                                          3 * 64,
-		fmt.Sprintf(halves, "i8", 72):                                                          3 * 80,  // the second half is off the alignment, and is copied
-		fmt.Sprintf(halves, "u8", 64):                                                          2 * 128, // which the kernel may rescale
-		"SLICE i8[2,64] i32[2]=0,0 i32[2]=2,32 -> i8[2,32]":                                    128 + 64,
-		"SLICE i8[2,64] i32[2]=2,0 i32[2]=1,64 -> i8[1,64]":                                    128 + 64, // past the end
-		"SLICE i8[2,64] i32[2]=1,0 i32[2]=1,64 -> i8[1,64]":                                    128,
-		"SLICE i8[2,64]= i32[2]=1,0 i32[2]=1,64 -> a:i8[1,64]; L2_NORMALIZATION a -> i8[1,64]": 128,
-		"CONCATENATION {10 1} i8[2,32] i8[2,32] -> i8[2,64]":                                   256,
-		"CONCATENATION {10 0} i8[2,32] i8[2,32] -> i8[4,32]":                                   128,
+		fmt.Sprintf(halves, "i8", 64):                                                                      3 * 64,
+		fmt.Sprintf(halves, "i8", 72):                                                                      3 * 80,  // the second half is off the alignment, and is copied
+		fmt.Sprintf(halves, "u8", 64):                                                                      2 * 128, // which the kernel may rescale
+		"SLICE i8[2,64] i32[2]=0,0 i32[2]=2,32 -> i8[2,32]":                                                128 + 64,
+		"SLICE i8[2,64] i32[2]=2,0 i32[2]=1,64 -> i8[1,64]":                                                128 + 64, // past the end
+		"SLICE i8[2,64] i32[2]=1,0 i32[2]=1,64 -> i8[1,64]":                                                128,
+		"SLICE i8[2,64]= i32[2]=1,0 i32[2]=1,64 -> a:i8[1,64]; L2_NORMALIZATION a -> i8[1,64]":             128,
+		"SLICE i8[8,16] i32[2]=1,0 i32[2]=7,16 -> s:i8[7,16]; CONCATENATION {10 0} s i8[1,16] -> i8[8,16]": 9 * 16, // a window that slides
+		"CONCATENATION {10 1} i8[2,32] i8[2,32] -> i8[2,64]":                                               256,
+		"CONCATENATION {10 0} i8[2,32] i8[2,32] -> i8[4,32]":                                               128,
 	} {
 		if result, _ := embedded(t, text, plan.Options{}); result.After[0].Summary.ArenaBytes != want || result.After[0].Summary.LowerBoundBytes != want {
 			t.Errorf("%s: got %+v, want %d", text, result.After[0].Summary, want)
 		}
+	}
+}
+
+func TestAnUnreadInputMayBeOverwrittenAtOnce(t *testing.T) {
+	model := tflitetext.Load(t, "inputs x:i8[128] unread:i8[64]; SLICE x i32[1]=8 i32[1]=64 -> a:i8[64]; RELU a -> i8[64]").Model
+	p, err := pipeline.Measure(t.Context(), model, pipeline.Request{Options: plan.Options{Target: "tflite-micro"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := verify.Alone(p); err != nil || p.Summary.ArenaBytes != 128+64 {
+		t.Errorf("the head is %d: %v", p.Summary.ArenaBytes, err)
 	}
 }
 

@@ -37,7 +37,8 @@ func TestRandomModelsShrinkToAVerifiedFile(t *testing.T) {
 			t.Fatalf("seed %d: %v\n%s", seed, err, text)
 		}
 		judged := r.After.Required()
-		if err := shrink.Write(t.Context(), io.Discard, r, req, f); err != nil || r.After.Required() != judged || judged > r.Before.Required() {
+		if err := shrink.Write(t.Context(), io.Discard, r, req, f); err != nil || r.After.Required() > judged ||
+			r.After.Required() < judged && r.After.Options.Strategy != plan.Best || judged > r.Before.Required() {
 			t.Fatalf("seed %d: from %d bytes to %d, and %d once written: %v\n%s", seed, r.Before.Required(), judged, r.After.Required(), err, text)
 		}
 		shrunk += min(len(r.Rewrites), 1)

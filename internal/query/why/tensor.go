@@ -85,8 +85,7 @@ func (e explainer) explain(t *plan.Tensor) Tensor {
 		answer.Readers = append(answer.Readers, stepRef(e.Plan, step))
 	}
 	if t.Placed() {
-		atPeak := t.Buffer != plan.None && e.Held(e.Summary.PeakStep)[t.Buffer] > 0
-		answer.Place = &Place{t.Arena, t.Offset, t.Lifetime, keeperOf(e.Plan, t), atPeak}
+		answer.Place = &Place{t.Arena, t.Offset, t.Lifetime, keeperOf(e.Plan, t), e.Holds(t, e.Summary.PeakStep)}
 	}
 	answer.WhySize, answer.WhyLifetime, answer.WhySharing = e.size(t), e.lifetime(&answer), e.sharing(t)
 	return answer
@@ -191,7 +190,7 @@ func (e explainer) sharing(t *plan.Tensor) []string {
 			bytesize.Format(b.Bytes), digest.Steps(b.Lifetime), text.List(others, listed)))
 	}
 	if whole := e.Buffers[t.Buffer]; !slices.Equal(whole.Runs(), b.Runs()) {
-		says = append(says, fmt.Sprintf("All of it is needed only for steps %s; at the others, what no live tensor covers is free.", digest.Steps(whole.Lifetime)))
+		says = append(says, fmt.Sprintf("It is held whole only while a tensor fills it (%s); at other steps, what no live tensor covers is free.", digest.Steps(whole.Lifetime)))
 	}
 	return says
 }
