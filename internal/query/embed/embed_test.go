@@ -14,9 +14,9 @@ import (
 	"memplan/internal/verify"
 )
 
-func embedded(t *testing.T, text string, o plan.Options) (*embed.Result, []int32) {
+func embedded(t *testing.T, text string) (*embed.Result, []int32) {
 	t.Helper()
-	result, err := embed.Run(t.Context(), tflitetext.Load(t, text).Model, pipeline.Request{Options: o})
+	result, err := embed.Run(t.Context(), tflitetext.Load(t, text).Model, pipeline.Request{})
 	if err != nil {
 		t.Fatalf("%s: %v", text, err)
 	}
@@ -40,7 +40,7 @@ func TestOnlyWhatBothKernelSetsAllowIsShared(t *testing.T) {
 		"QUANTIZE f32[64] -> i8[64]":                                                    256,
 		"RESHAPE i8[64]~ -> i8[8,8]":                                                    64,
 	} {
-		if result, _ := embedded(t, text, plan.Options{}); result.After[0].Summary.ArenaBytes != want {
+		if result, _ := embedded(t, text); result.After[0].Summary.ArenaBytes != want {
 			t.Errorf("%s: the head is %d, want %d", text, result.After[0].Summary.ArenaBytes, want)
 		}
 	}
@@ -61,7 +61,7 @@ func TestRunsOfBytesAreSlicedAndJoinedInPlace(t *testing.T) {
 		"CONCATENATION {10 1} i8[2,32] i8[2,32] -> i8[2,64]":                                               256,
 		"CONCATENATION {10 0} i8[2,32] i8[2,32] -> i8[4,32]":                                               128,
 	} {
-		if result, _ := embedded(t, text, plan.Options{}); result.After[0].Summary.ArenaBytes != want || result.After[0].Summary.LowerBoundBytes != want {
+		if result, _ := embedded(t, text); result.After[0].Summary.ArenaBytes != want || result.After[0].Summary.LowerBoundBytes != want {
 			t.Errorf("%s: got %+v, want %d", text, result.After[0].Summary, want)
 		}
 	}
@@ -83,7 +83,7 @@ func TestWhatIsLeftToTheRuntime(t *testing.T) {
 		"IF {92 1 1} bool[1] i8[64] -> a:i8[64]; RELU a -> i8[64]; subgraph; RELU i8[64] -> i8[64]": {4, 5}, // run from two places
 		"CALL_ONCE {103 1} ->; RELU i8[64] -> i8[64]; subgraph; CUSTOM:Count i8[4]~ ->":             {0, 2}, // looked up in the wrong place
 	} {
-		_, offsets := embedded(t, text, plan.Options{})
+		_, offsets := embedded(t, text)
 		for i, offset := range offsets {
 			if offset == tflite.Unplanned != slices.Contains(unplanned, i) {
 				t.Errorf("%s: got %v", text, offsets)
@@ -117,7 +117,7 @@ func TestNeverWorseThanTheRuntime(t *testing.T) {
 	r, gains := rand.New(rand.NewPCG(1, 2)), 0
 	for range 40 {
 		text := randomModel(r)
-		result, _ := embedded(t, text, plan.Options{})
+		result, _ := embedded(t, text)
 		for _, after := range result.After {
 			own, err := pipeline.Measure(t.Context(), tflitetext.Load(t, text).Model, pipeline.Request{Options: plan.Options{Target: after.Options.Target}})
 			if err != nil {

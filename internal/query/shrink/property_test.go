@@ -24,9 +24,10 @@ func TestRandomModelsShrinkToAVerifiedFile(t *testing.T) {
 			t.Fatal(err)
 		}
 		req := request(plan.Options{Align: 4, Strategy: plan.Greedy, IO: []plan.IO{plan.IOReuse, plan.IOKeep, plan.IOExternal, plan.IOExternal}[seed/3%4]}, 0, 0.1, nil)
-		if seed%10 == 8 {
+		switch seed % 10 {
+		case 8:
 			req.Options = plan.Options{Target: "onnxruntime-session"}
-		} else if seed%10 == 9 {
+		case 9:
 			req.Options.Strategy = plan.Best
 		}
 		if seed%2 == 0 {
