@@ -60,15 +60,17 @@ func (in *inputs) checkNames(m *ir.Model) *diag.Diagnostic {
 	for _, name := range slices.Sorted(maps.Keys(in.Dims)) {
 		if size, fixed := in.free.fixed[name]; fixed && !in.free.known[name] {
 			if r := in.Dims[name]; size >= 0 && r != plan.Exactly(size) {
-				return diag.New(diag.Usage, "--dim: %q cannot be %s, since shrink fixed it at %d", name, r, size).
-					Try("shrink the original model for that size")
+				return fixedByShrink("--dim", name, r, size)
 			}
 		} else if !in.free.known[name] {
 			err := diag.New(diag.Usage, "--dim: the model has no dimension %q", name)
-			if len(in.free.names) == 0 {
-				return err.Try("none of its dimensions is free; --shape INPUT=1x3x224x224 overrides a stored shape")
+			switch {
+			case len(in.free.names) > 0:
+				return err.Try("its dimensions are %s", quoted(in.free.names))
+			case m.Frozen:
+				return err.Try("shrink has fixed its sizes; shrink the original model for others")
 			}
-			return err.Try("its dimensions are %s", quoted(in.free.names))
+			return err.Try("none of its dimensions is free; --shape INPUT=1x3x224x224 overrides a stored shape")
 		}
 		if r := in.Dims[name]; r.Min < 0 || r.Min > r.Max {
 			return diag.New(diag.Usage, "--dim: %q cannot be %s", name, r).Try("give a size of 0 or more, or LO..HI with LO <= HI")
@@ -101,6 +103,11 @@ func (in *inputs) checkNames(m *ir.Model) *diag.Diagnostic {
 			Try("the warning about a tensor of unknown size shows its name")
 	}
 	return nil
+}
+
+func fixedByShrink(flag, name string, given plan.Range, size int64) *diag.Diagnostic {
+	return diag.New(diag.Usage, "%s: %q cannot be %s, since shrink fixed it at %d", flag, name, given, size).
+		Try("shrink the original model for that size")
 }
 
 func firstMissing[T any](given map[string]T, names []string) (string, bool) {
@@ -151,7 +158,11 @@ func (in *inputs) bindShapes(m *ir.Model) *diag.Diagnostic {
 			}
 			name := DimName(input, axis)
 			if name == "" {
-				in.overridesFile = in.overridesFile || !dims[axis].Is(declared.Dims[axis].Size)
+				size := declared.Dims[axis].Size
+				if m.Frozen && r != plan.Exactly(size) {
+					return fixedByShrink(flag, axisName(input, axis), r, size)
+				}
+				in.overridesFile = in.overridesFile || !dims[axis].Is(size)
 				continue
 			}
 			if len(covered[name]) == 0 || covered[name][0] == r {

@@ -10,12 +10,15 @@ import (
 
 func axisName(input *ir.Value, axis int) string { return input.Name + "[" + strconv.Itoa(axis) + "]" }
 
-// FixedAxes returns the names, such as "x[0]", of the inputs' axes that the file fixes.
+// FixedAxes returns the names, such as "x[0]", of the inputs' axes that the file fixes, and that another export could change.
 func FixedAxes(m *ir.Model) (names []string) {
+	if m.Frozen {
+		return nil
+	}
 	for _, v := range m.Graphs[ir.MainGraph].Inputs {
 		input := &m.Values[v]
 		for axis, name := range AxisNames(input) {
-			if name == "" && input.Declared.Dims[axis].Was == "" { // shrink's tiles hold for one size only
+			if name == "" {
 				names = append(names, axisName(input, axis))
 			}
 		}

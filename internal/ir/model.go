@@ -42,6 +42,8 @@ type Model struct {
 	Producer  string
 	Opsets    map[string]int64 // by domain; "" is the default one
 
+	Frozen bool // shrink has built the inputs' fixed sizes into the graph, so it is wrong at any other
+
 	Flatbuffer Flatbuffer // nil for an ONNX file
 
 	Loaded *Model // what the edits began from; nil if there were none

@@ -57,7 +57,7 @@ func build(f *File, r *wire.Reader) *ir.Model {
 		Reader: r, header: h, file: f,
 		m: &ir.Model{
 			Graphs: make([]ir.Graph, 0, size.graphs), Nodes: make([]ir.Node, 0, size.nodes), Values: make([]ir.Value, 0, size.values),
-			IRVersion: h.irVersion, Producer: h.producer, Opsets: h.opsets,
+			IRVersion: h.irVersion, Producer: h.producer, Opsets: h.opsets, Frozen: h.frozen,
 		},
 		writer: make([]ir.NodeID, 0, size.values), captured: make([]ir.NodeID, 0, size.values),
 		seenLimit: r.Seen + passes*r.Size + maxExpandedBytes,

@@ -10,10 +10,14 @@ import (
 // newestOpset stands in, as in ONNX Runtime, where a model imports other domains but not the default one.
 const newestOpset = 25
 
+// FrozenKey is in the metadata of a model that is ir.Model.Frozen.
+const FrozenKey = "memplan.fixed_inputs"
+
 // header is what a ModelProto holds around its graph.
 type header struct {
 	irVersion int64
 	producer  string
+	frozen    bool
 	opsets    map[string]int64
 	graph     wire.Message
 	functions map[functionKey]*function
@@ -44,6 +48,10 @@ func readHeader(r *wire.Reader) header {
 			h.graph.Merge(c.Body)
 		case wire.ModelOpset:
 			readOpset(r, c.Body, h.opsets)
+		case wire.ModelMetadata:
+			for entry := r.Walk(c.Body); entry.Next(); {
+				h.frozen = h.frozen || entry.Tag == wire.EntryKey && r.Text(entry.Body) == FrozenKey
+			}
 		case wire.ModelFunction:
 			f := readFunction(r, c.Body)
 			h.functions[f.functionKey] = f

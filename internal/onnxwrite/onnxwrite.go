@@ -48,7 +48,12 @@ func Write(out io.Writer, f *onnxload.File, m *ir.Model) error {
 	}
 	w.findPatches()
 	stored := w.fields(wire.Message{Span: wire.Span{End: w.Size}})
-	model := w.merge(stored, lists{wire.ModelOpset: append(w.copyAll(stored, wire.ModelOpset), w.addedOpsets(stored)...)})
+	edited := lists{wire.ModelOpset: append(w.copyAll(stored, wire.ModelOpset), w.addedOpsets(stored)...)}
+	if m.Frozen && !f.Model.Frozen {
+		mark := embed(wire.ModelMetadata, made(text(wire.EntryKey, onnxload.FrozenKey).Text(wire.EntryValue.Field(), "true")))
+		edited[wire.ModelMetadata] = append(w.copyAll(stored, wire.ModelMetadata), mark)
+	}
+	model := w.merge(stored, edited)
 	if model.size > math.MaxInt32 && w.Size <= math.MaxInt32 {
 		w.Fail(diag.New(diag.Limit, "the edited model would pass protobuf's limit of 2 GiB").Try("save the model with its weights as external data"))
 	}

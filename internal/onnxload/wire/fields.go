@@ -21,6 +21,7 @@ const (
 	ModelProducer  = 2<<3 | Delimited
 	ModelGraph     = 7<<3 | Delimited
 	ModelOpset     = 8<<3 | Delimited
+	ModelMetadata  = 14<<3 | Delimited
 	ModelFunction  = 25<<3 | Delimited
 
 	OpsetDomain  = 1<<3 | Delimited

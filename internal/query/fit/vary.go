@@ -66,6 +66,9 @@ func (p *Planner) listDims() string {
 	if p.model.Flatbuffer != nil {
 		return "a .tflite file stores every shape; convert the model at each size, and check those"
 	}
+	if p.model.Frozen {
+		return "shrink has fixed its sizes, and its tiles suit no others; shrink the original model at each size"
+	}
 	if fixed := infer.FixedAxes(p.model); len(fixed) > 0 {
 		return "every dimension of this model is fixed; name an input's axis, as in " + diag.Flag("vary", fixed[0])
 	}

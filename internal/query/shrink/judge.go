@@ -43,9 +43,15 @@ func planOf(ctx context.Context, s pipeline.Sized) (*plan.Plan, error) {
 }
 
 // certain sizes a model without what the user only expects of a run, since a cut must be right for every run.
+// The size that --tensor gives an ONNX input is no such guess: it is the input's shape, as with --shape.
 func (j *judge) certain(m *ir.Model) (rewrite.Graph, error) {
 	req := j.Request.Request
-	req.Options.Values, req.Options.FloatValues, req.Options.Tensors, req.Options.MaxTrips = nil, nil, nil, nil
+	req.Options.Values, req.Options.FloatValues, req.Options.Tensors, req.Options.MaxTrips = nil, nil, map[string]plan.GivenSize{}, nil
+	for _, v := range m.Graphs[ir.MainGraph].Inputs {
+		if given, ok := j.Options.Tensors[m.Values[v].Name]; ok && tflite.Of(m) == nil {
+			req.Options.Tensors[m.Values[v].Name] = given
+		}
+	}
 	sized, err := pipeline.Size(j.ctx, withoutDefaults(m), req)
 	sized.Graph.Model = m
 	return sized.Graph, err

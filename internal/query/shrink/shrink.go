@@ -10,6 +10,7 @@ import (
 
 	"memplan/internal/base/bytesize"
 	"memplan/internal/base/diag"
+	"memplan/internal/infer"
 	"memplan/internal/ir"
 	"memplan/internal/pipeline"
 	"memplan/internal/plan"
@@ -164,6 +165,11 @@ func obstacle(g rewrite.Graph) string {
 	for _, v := range g.Model.Graphs[ir.MainGraph].Inputs {
 		if info := g.Sizes.Infos[v]; info.Kind != ir.TensorKind || info.Presence != shape.NotOptional {
 			return fmt.Sprintf("The input %q is not a plain tensor, so the sizes that follow from it cannot be fixed.", g.Model.Values[v].Name)
+		}
+		for axis, name := range infer.AxisNames(&g.Model.Values[v]) {
+			if _, constant := g.Sizes.Infos[v].Dims[axis].Const(); name == "" && !constant {
+				return fmt.Sprintf("The input %q has a range for axis %d, which the file fixes. Give it one size.", g.Model.Values[v].Name, axis)
+			}
 		}
 	}
 	return ""

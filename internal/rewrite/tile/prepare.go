@@ -64,7 +64,9 @@ func Freeze(g rewrite.Graph) (frozen *ir.Model, fixed map[string]int64) {
 			e.Store(n.Outputs[0], stored)
 		}
 	}
-	return e.Done(), fixed
+	frozen = e.Done()
+	frozen.Frozen = true
+	return frozen, fixed
 }
 
 func typeOf(info *shape.Info) *ir.Type {
