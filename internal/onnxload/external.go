@@ -21,15 +21,8 @@ import (
 type externalRef struct{ location, offset, length string }
 
 func (ref *externalRef) readEntry(r *wire.Reader, s wire.Span) {
-	var key, value string
-	for c := r.Walk(s); c.Next(); {
-		switch c.Tag {
-		case wire.EntryKey:
-			key = r.Text(c.Body)
-		case wire.EntryValue:
-			value = r.Text(c.Body)
-		}
-	}
+	key, stored := keyAndValue(r, s)
+	value := r.Text(stored)
 	switch key {
 	case "location":
 		ref.location = value

@@ -49,9 +49,8 @@ func readHeader(r *wire.Reader) header {
 		case wire.ModelOpset:
 			readOpset(r, c.Body, h.opsets)
 		case wire.ModelMetadata:
-			for entry := r.Walk(c.Body); entry.Next(); {
-				h.frozen = h.frozen || entry.Tag == wire.EntryKey && r.Text(entry.Body) == FrozenKey
-			}
+			key, _ := keyAndValue(r, c.Body)
+			h.frozen = h.frozen || key == FrozenKey
 		case wire.ModelFunction:
 			f := readFunction(r, c.Body)
 			h.functions[f.functionKey] = f
@@ -85,6 +84,19 @@ func readOpset(r *wire.Reader, s wire.Span, opsets map[string]int64) {
 		}
 	}
 	opsets[domain] = max(opsets[domain], version, 1)
+}
+
+// keyAndValue reads a StringStringEntryProto. The value stays in the file, since that of metadata can be large.
+func keyAndValue(r *wire.Reader, s wire.Span) (key string, value wire.Span) {
+	for c := r.Walk(s); c.Next(); {
+		switch c.Tag {
+		case wire.EntryKey:
+			key = r.Text(c.Body)
+		case wire.EntryValue:
+			value = c.Body
+		}
+	}
+	return key, value
 }
 
 func canonicalDomain(domain string) string {
